@@ -1,0 +1,94 @@
+"""Who and where. Every Telegram id here is in Bot API form: groups negative, channels -100…"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+ChatKind = Literal["group", "supergroup", "channel"]
+
+
+@dataclass(frozen=True, slots=True)
+class Sandbox:
+    """Where the sandbox listens, and the file with the public key that it proves itself by."""
+
+    port: int
+    public_key_file: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The Telegram to talk to: the live service, unless `sandbox` is given."""
+
+    api_id: int
+    api_hash: str = field(repr=False)
+    sandbox: Sandbox | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Timings:
+    """Seconds that the connection allows for each thing."""
+
+    request: float = 15
+    ping_interval: float = 5
+    disconnect_delay: int = 25
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """An auth key and the data centre that knows it."""
+
+    dc_id: int
+    auth_key: bytes = field(repr=False)
+
+    def to_bytes(self) -> bytes:
+        return bytes([self.dc_id]) + self.auth_key
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Session":
+        return cls(stored[0], stored[1:])
+
+
+@dataclass(frozen=True, slots=True)
+class Peer:
+    id: int
+    access_hash: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: int
+    access_hash: int = 0
+    first_name: str = ""
+    last_name: str = ""
+    username: str = ""
+    language: str = ""
+    is_bot: bool = False
+    premium: bool = False
+    restricted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ChatInfo:
+    """A group or channel, and what Telegram lets this account do there."""
+
+    id: int
+    kind: ChatKind
+    title: str
+    access_hash: int = 0
+    username: str = ""
+    member: bool = False
+    admin: bool = False
+    can_post: bool = False
+    can_edit: bool = False  # its messages there stay editable past 48 hours
+    can_pin: bool = False
+    can_post_stories: bool = False
+    forum: bool = False
+    slow_mode: bool = False  # slow mode applies to this account
+    migrated_to: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ForumTopic:
+    id: int
+    title: str
+    closed: bool = False
