@@ -1,0 +1,15 @@
+from accounts.workspaces.models.people import Membership, User
+from accounts.workspaces.models.records import Alert, Event, FailedJob, QuotaEntry
+from accounts.workspaces.models.tenancy import Owned, Plan, Workspace
+
+__all__ = [
+    "Alert",
+    "Event",
+    "FailedJob",
+    "Membership",
+    "Owned",
+    "Plan",
+    "QuotaEntry",
+    "User",
+    "Workspace",
+]

@@ -1,0 +1,29 @@
+"""The Celery app."""
+
+import os
+from typing import Any
+
+from celery import Celery, signals
+from kombu import Exchange, Queue
+
+from accounts.workspaces import queues
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+# The checks load every URL and console page, which a worker never uses.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
+
+app = Celery("pregon")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.conf.task_queues = [
+    Queue(queue.value, Exchange("pregon"), routing_key=queue.value) for queue in queues.Queue
+]
+app.conf.task_default_queue = queues.Queue.BACKGROUND.value
+app.conf.beat_schedule = queues.SCHEDULE
+app.autodiscover_tasks()
+# Web and worker threads publish through `current_app`, which is per thread unless it is the default.
+app.set_default()
+
+
+@signals.worker_shutting_down.connect
+def _end_turns(**_: Any) -> None:
+    queues.shutting_down.set()

@@ -1,0 +1,1 @@
+"""Logins, limits and warming."""

@@ -1,0 +1,3 @@
+"""The customer API and webhooks."""
+
+API_APPS = ["rest_framework"]

@@ -1,0 +1,1 @@
+"""Schedules, links and feeds."""

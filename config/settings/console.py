@@ -1,0 +1,3 @@
+"""How the console looks."""
+
+UNFOLD = {"SITE_TITLE": "Pregon", "SITE_HEADER": "Pregon", "SITE_URL": None}

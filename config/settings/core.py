@@ -1,0 +1,106 @@
+"""Django itself: apps, middleware, templates and the database."""
+
+from pathlib import Path
+
+import dj_database_url
+
+from config.settings import env
+from config.settings.access import ACCESS_APPS, ACCESS_MIDDLEWARE
+from config.settings.api import API_APPS
+from config.settings.watching import WATCHING_APPS, WATCHING_MIDDLEWARE
+
+_ROOT = Path(__file__).resolve().parents[2]
+
+#: Lowest first. Each has its own models, `api.py`, `admin.py` and `tasks.py`.
+PREGON_APPS = [
+    "accounts.workspaces",
+    "accounts",
+    "messaging.audience",
+    "messaging.audience.imports",
+    "messaging",
+    "messaging.inbox",
+    "messaging.stories",
+    "warming",
+    "campaigns",
+    "campaigns.feeds",
+    "campaigns.sequences",
+    "observability",
+]
+
+INSTALLED_APPS = [
+    "unfold",
+    "unfold.contrib.filters",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_celery_beat",
+    *ACCESS_APPS,
+    *API_APPS,
+    *WATCHING_APPS,
+    *PREGON_APPS,
+    "config",
+]
+
+MIDDLEWARE = [
+    *WATCHING_MIDDLEWARE,
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    *ACCESS_MIDDLEWARE,
+]
+
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ROOT / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+DATABASE_URL = env.text("DATABASE_URL", "", "PostgreSQL 15 or later, as a `postgresql://` URL.")
+_database = dj_database_url.parse(DATABASE_URL or "postgresql:///pregon", conn_health_checks=True)
+_database["OPTIONS"] = {
+    "connect_timeout": 5,
+    # Compiling costs more than any of our statements takes to run.
+    "options": "-c jit=off",
+    **(_database.get("OPTIONS") or {}),
+    "pool": {
+        "min_size": 1,
+        "max_size": env.integer(
+            "PREGON_DATABASE_POOL", 6, "The most pooled database connections in one process."
+        ),
+        "max_idle": 30,
+        "timeout": 10,
+        # The pool's pauses between attempts double; giving up early keeps them short.
+        "reconnect_timeout": 3,
+    },
+}
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+USE_TZ = True
+TIME_ZONE = "UTC"
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("es", "Español")]
+LOCALE_PATHS = [_ROOT / "config" / "locale"]

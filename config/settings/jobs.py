@@ -1,0 +1,32 @@
+"""Celery and Redis."""
+
+from config.settings import env
+
+REDIS_URL = env.text("REDIS_URL", "", "Redis 7 or later, as a `redis://` URL.")
+
+SWEEP_SECONDS = env.number(
+    "PREGON_SWEEP_SECONDS", 2, "How often beat looks for work that is due and unattended."
+)
+WAKE_UP_GRACE_SECONDS = env.number(
+    "PREGON_WAKE_UP_GRACE_SECONDS",
+    5,
+    "A wake-up that left its queue and has not started this long after it was sent counts as lost.",
+)
+RETRY_SECONDS = env.numbers(
+    "PREGON_RETRY_SECONDS",
+    "1,5,30,300",
+    "The pauses before each retry of a delivery or a job. One more failure makes a dead letter.",
+)
+
+CELERY_BROKER_URL = REDIS_URL or "redis://127.0.0.1:6379"
+# With unacknowledged messages in hand, a worker stays deaf after Redis restarts. Acknowledging
+# early can lose a wake-up, which the sweep replaces.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "socket_connect_timeout": 2}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CHANNEL_ERROR_RETRY = True
+CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
