@@ -1,0 +1,53 @@
+"""The processes that the Procfile names."""
+
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from config.stack.errors import StackError
+
+# A link to the checkout's Procfile, which a wheel holds as a copy.
+PROCFILE = Path(__file__).with_name("Procfile")
+MOST_WORKER_COPIES = 16
+
+
+@dataclass(frozen=True)
+class Process:
+    name: str
+    shell_command: str
+    copy: int = 1
+    stop_signal: str = "TERM"
+
+    @property
+    def label(self) -> str:
+        """Names the copy, and its log."""
+        return self.name if self.copy == 1 else f"{self.name}.{self.copy}"
+
+    @property
+    def is_worker(self) -> bool:
+        return " worker -Q " in self.shell_command
+
+
+def commands() -> dict[str, str]:
+    lines = (line.partition(":") for line in PROCFILE.read_text().splitlines())
+    return {name: command.strip() for name, _, command in lines if command and name[0] != "#"}
+
+
+def processes(copies: Mapping[str, int]) -> list[Process]:
+    """One of each, unless `copies` says otherwise."""
+    # As modules of this interpreter, the programs are the right ones whatever is on PATH.
+    python = f"{shlex.quote(sys.executable)} -m"
+    known = {name: Process(name, f"{python} {command}") for name, command in commands().items()}
+    for name, number in copies.items():
+        if name not in known:
+            raise StackError(f"There is no process {name!r}. Choose from {', '.join(known)}.")
+        most = MOST_WORKER_COPIES if known[name].is_worker else 1
+        if not 0 <= number <= most:
+            raise StackError(f"The copies of {name} must number from 0 to {most}, not {number}.")
+    return [
+        Process(name, process.shell_command, copy)
+        for name, process in known.items()
+        for copy in range(1, copies.get(name, 1) + 1)
+    ]
