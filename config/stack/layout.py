@@ -1,4 +1,4 @@
-"""Deciding, for one run, which services there are, where they listen and what processes are told."""
+"""Deciding which services a run has, where they listen and what its processes are told."""
 
 import os
 import shlex
