@@ -1,0 +1,136 @@
+"""All that can be refused when a message is saved, before any recipient is known."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import islice
+
+from messaging.content import limits, slots
+from messaging.content.branches import Branches
+from messaging.content.errors import ContentError
+from messaging.content.formatted import is_blank
+from messaging.content.layout import Layout
+from messaging.content.message import Message
+from messaging.content.template import Template, suggestion
+from messaging.content.version import (
+    Buttons,
+    Label,
+    Version,
+    compile_versions,
+    empty,
+    too_formatted,
+    too_long,
+)
+
+BUILT_IN_VARIABLES = frozenset({"first_name", "last_name", "username", "language", "title"})
+
+# Each branch costs a parse. Those past this many characters in all are left to preflight.
+_PARSED = 400_000
+_NO_VALUES = [""] * (limits.LIQUID_ITEMS + 1)
+
+
+def check(
+    message: Message, *, variables: Collection[str], bot: bool = True, premium: bool = False
+) -> None:
+    """Raise the first `ContentError`. `variables` are the names allowed besides the built-in."""
+    _check_album(message)
+    if message.protected and not bot:
+        raise _forbidden("protected", "Only bots can protect a message. Turn it off or use a bot.")
+    versions = compile_versions(message, bot=bot).values()
+    for version in versions:
+        _check_poll(message, version)
+        _check_buttons(message, version.buttons, bot=bot)
+    templates = dict.fromkeys(each for version in versions for each in version.templates())
+    most = max(2, _PARSED // (1 + sum(len(template.source) for template in templates)))
+    limit = limits.text_limit(caption=bool(message.media), premium=premium)
+    for template in templates:
+        _check_variables(template, BUILT_IN_VARIABLES.union(variables))
+        layouts = _layouts(template, most)
+        if isinstance(template, Label):
+            _check_size(template, layouts, template.limit, optional=False)
+        elif any(template is version.text for version in versions):
+            _check_size(template, layouts, limit, optional=bool(message.media or message.poll))
+
+
+def _forbidden(field: str, detail: str) -> ContentError:
+    return ContentError(field, "not_allowed", detail)
+
+
+def _check_album(message: Message) -> None:
+    kinds = {attachment.kind for attachment in message.media}
+    if len(message.media) < 2 or kinds <= {"photo", "video"} or kinds in ({"document"}, {"audio"}):
+        return
+    raise _forbidden(
+        "media",
+        "An album holds photos and videos, or only documents, or only audio, and this one has "
+        f"{' and '.join(sorted(kinds))}. Send them as separate messages.",
+    )
+
+
+def _check_poll(message: Message, version: Version) -> None:
+    if not version.poll:
+        return
+    field = version.poll.field
+    if not message.poll:
+        raise _forbidden(field, "The main version has no poll. Add one there, or remove this.")
+    if message.media:
+        raise _forbidden("media", "A poll cannot have media. Send it as a message of its own.")
+    if version.text.source.strip():
+        raise _forbidden(version.text.field, "A poll cannot have text. Put it in the question.")
+    if len(version.poll.poll.options) < 2:
+        raise ContentError(f"{field}.options", "too_few", "A poll needs at least 2 options.")
+
+
+def _check_buttons(message: Message, buttons: Buttons, *, bot: bool) -> None:
+    field, keyboard = buttons.field, buttons.keyboard
+    if keyboard and not bot:
+        raise _forbidden(field, "Only bots can send buttons. Put the links in the text.")
+    if keyboard and len(message.media) > 1:
+        raise _forbidden(field, "An album cannot have buttons. Put the links in the caption.")
+    if (count := sum(map(len, keyboard))) > limits.BUTTONS:
+        raise ContentError(field, "too_many", f"At most {limits.BUTTONS} buttons fit, not {count}.")
+    for r, row in enumerate(keyboard):
+        if not row:
+            raise ContentError(f"{field}.{r}", "empty", "This row has no buttons. Remove it.")
+        for c, button in enumerate(row):
+            if (size := len(button.data.encode())) > limits.CALLBACK_BYTES:
+                detail = f"The data takes {size:,} bytes, and {limits.CALLBACK_BYTES} fit."
+                raise ContentError(f"{field}.{r}.{c}.data", "too_long", f"{detail} Shorten it.")
+
+
+def _check_variables(template: Template, known: Collection[str]) -> None:
+    for name, index in template.required.items():
+        if name not in known:
+            names = sorted(known)
+            hint = suggestion(name, names) or f"Use one of {', '.join(names[:30])}."
+            detail = f'There is no variable "{slots.shown(name)}". {hint}'
+            raise template.error("unknown_variable", detail, index)
+
+
+def _layouts(template: Template, most: int) -> list[Layout]:
+    """Parse each branch, which refuses broken markup in any of them."""
+    branches = Branches(template.liquid)
+    layouts = [template.layout(shape) for shape in islice(branches.each(), most)]
+    # The shortest way through may be one that no recipient can take, and so may not parse.
+    with suppress(ContentError):
+        layouts.append(template.layout(branches.shortest()))
+    try:
+        layouts.append(template.evaluate({})[0])
+    except ContentError as error:
+        if error.code == "too_complex" or not template.variables:
+            raise
+    return layouts
+
+
+def _check_size(template: Template, layouts: list[Layout], limit: int, *, optional: bool) -> None:
+    if template.variables:
+        filled = [layout.fill(_NO_VALUES).trimmed() for layout in layouts]
+        has_values = any(isinstance(part, int) for layout in layouts for part in layout.parts)
+    else:
+        layout, texts = template.evaluate({})
+        filled, has_values = [layout.fill(texts).trimmed()], False
+    if not optional and not has_values and all(is_blank(each.text) for each in filled):
+        raise empty(template)
+    if (length := min(len(each.text) for each in filled)) > limit:
+        raise too_long(template, length, limit, " before any value" if template.variables else "")
+    if (count := min(len(each.spans) for each in filled)) > limits.ENTITIES:
+        raise too_formatted(template, count)

@@ -1,0 +1,245 @@
+"""python-liquid with bounds on all it does, and with the author's text kept apart from values."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import date
+from decimal import Decimal
+from io import StringIO
+from typing import Any, TextIO
+from urllib.parse import quote
+
+from liquid import BoundTemplate, Environment, RenderContext, Token
+from liquid.ast import BlockNode, Node
+from liquid.builtin.content import ContentNode, Literal
+from liquid.builtin.expressions.logical import EqExpression, NeExpression
+from liquid.builtin.expressions.primitive import Blank, Empty, RangeLiteral, StringLiteral
+from liquid.builtin.tags.for_tag import ForNode
+from liquid.exceptions import ResourceLimitError
+from liquid.expression import Expression
+from liquid.stringify import to_liquid_string
+
+from messaging.content import limits
+from messaging.content.links import Encoded
+from messaging.content.message import UNSENDABLE
+
+Shape = tuple[ContentNode | None, ...]  # the author's text in the order written; None is a value
+
+
+class Recording(StringIO):
+    """Where a template writes. Whatever is not the author's own text is a value."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shape: list[ContentNode | None] = []
+        self.values: list[str] = []
+        self.size = 0
+
+    def write(self, value: str) -> int:
+        self.values.append(sendable(value))
+        return self.add(None, len(value))
+
+    def add(self, piece: ContentNode | None, size: int) -> int:
+        self.shape.append(piece)
+        self.size += size
+        if self.size > limits.LIQUID_OUTPUT:
+            raise _exceeded(f"writes more than {limits.LIQUID_OUTPUT:,} characters")
+        if len(self.values) > limits.LIQUID_ITEMS:
+            raise _exceeded(f"writes more than {limits.LIQUID_ITEMS:,} values")
+        return size
+
+
+class _Text(ContentNode):
+    def render_to_output(self, _: RenderContext, buffer: TextIO) -> int:
+        if isinstance(buffer, Recording):
+            return buffer.add(self, len(self.text))
+        return buffer.write(self.text)  # a capture, which makes a value of it
+
+
+class _TextTag(Literal):
+    node_class = _Text
+
+
+class _Context(RenderContext):
+    def __init__(self, template: BoundTemplate, values: Mapping[str, object]) -> None:
+        super().__init__(template, globals=values)
+        self.passes = 0
+        self.deadline = 0.0
+
+    def watch_time(self) -> None:
+        now = time.thread_time()
+        self.deadline = self.deadline or now + limits.LIQUID_SECONDS
+        if now > self.deadline:
+            raise _exceeded(f"runs for more than {limits.LIQUID_SECONDS} seconds")
+
+    def filter(self, name: str, token: Token | None) -> Callable[..., object]:
+        function = super().filter(name, token)
+
+        def bounded(*arguments: object, **named: object) -> object:
+            self.watch_time()
+            if _most_written(name, arguments) > limits.LIQUID_OUTPUT:
+                raise _exceeded(f"makes a value of more than {limits.LIQUID_VALUE:,} characters")
+            return _small(function(*arguments, **named))
+
+        return bounded
+
+
+class Pass(Node):
+    """Stands first in every loop, to count its passes."""
+
+    def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
+        assert isinstance(context, _Context)
+        context.watch_time()
+        context.passes += 1
+        if context.passes > limits.LIQUID_ITEMS:
+            raise _exceeded(f"loops more than {limits.LIQUID_ITEMS:,} times")
+        return 0
+
+
+class _BoundedRange(RangeLiteral):
+    __slots__ = ()
+
+    def evaluate(self, context: RenderContext) -> range:
+        numbers = super().evaluate(context)
+        if numbers.stop - numbers.start > limits.LIQUID_ITEMS:
+            raise _exceeded(f"has a range of more than {limits.LIQUID_ITEMS:,} numbers")
+        return numbers
+
+
+class _Environment(Environment):
+    block_nesting_limit = limits.LIQUID_DEPTH
+    output_stream_limit = limits.LIQUID_OUTPUT
+    suppress_blank_control_flow_blocks = False  # in a chat, a space or a line break shows
+
+    def setup_tags_and_filters(self, *, extra: bool = False) -> None:
+        super().setup_tags_and_filters(extra=extra)
+        self.add_tag(_TextTag)
+        self.add_filter("url_encode", lambda value: Encoded(quote(as_text(value), safe="")))
+        # These read files, or exist to write HTML, which would arrive as text.
+        for tag in ("include", "render", "tablerow", "ifchanged"):
+            del self.tags[tag]
+        for name in ("safe", "newline_to_br", "escapejs"):
+            del self.filters[name]
+        # Values need no escaping, and a reader would see the &amp; that it leaves.
+        for name in ("escape", "escape_once"):
+            self.add_filter(name, lambda value: value)
+
+
+ENGINE = _Environment()
+
+
+def parse(source: str) -> BoundTemplate:
+    template = ENGINE.from_string(source)
+    for node in list(walk(template, template.nodes)):
+        if isinstance(node, ForNode):
+            node.block = BlockNode(node.token, [Pass(node.token), *node.block.nodes])
+    # python-liquid has no hook for expressions, so they are adjusted once they are parsed.
+    for expression in expressions(template):
+        if isinstance(expression, RangeLiteral):
+            expression.__class__ = _BoundedRange
+        elif isinstance(expression, EqExpression | NeExpression) and _is_empty(expression.right):
+            expression.right = _Nothing(expression.token)
+    return template
+
+
+class _Nothing(Expression):
+    """Equal to an empty value and to a missing one, as `run` makes the first into the second."""
+
+    def __eq__(self, other: object) -> bool:
+        return other in (None, [], {}) or (isinstance(other, str) and not other.strip())
+
+    def __str__(self) -> str:
+        return "blank"
+
+    def evaluate(self, context: RenderContext) -> object:
+        return self
+
+    def children(self) -> list[Expression]:
+        return []
+
+
+def run(template: BoundTemplate, values: Mapping[str, object]) -> Recording:
+    # An empty field counts as missing, so that {% if last_name %} does what it appears to.
+    data = {name: None if value == "" else _data(value) for name, value in values.items()}
+    recording = Recording()
+    template.render_with_context(_Context(template, data), recording)
+    return recording
+
+
+def children(template: BoundTemplate, node: Node) -> list[Node]:
+    return list(node.children(RenderContext(template), include_partials=False))
+
+
+def walk(template: BoundTemplate, nodes: Iterable[Node]) -> Iterator[Node]:
+    for node in nodes:
+        yield node
+        yield from walk(template, children(template, node))
+
+
+def expressions(template: BoundTemplate) -> Iterator[Expression]:
+    waiting = [each for node in walk(template, template.nodes) for each in node.expressions()]
+    while waiting:
+        expression = waiting.pop()
+        yield expression
+        waiting += expression.children()
+
+
+def sendable(text: str) -> str:
+    return text if text.isprintable() else UNSENDABLE.sub("\ufffd", text)
+
+
+def as_text(value: object) -> str:
+    return sendable(value if isinstance(value, str) else to_liquid_string(_data(value), False))
+
+
+def is_missing(value: object) -> bool:
+    """Whether the `default` filter replaces `value`."""
+    return value is None or value is False or _data(value) in ("", [], {})
+
+
+def _data(value: object, depth: int = 0) -> Any:
+    """`value` as plain data, so that a template can reach into no object."""
+    if value is None or isinstance(value, str | int | float | Decimal | date):
+        return value
+    if depth >= limits.LIQUID_DEPTH:
+        return None
+    if isinstance(value, list | tuple):
+        return [_data(item, depth + 1) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): _data(item, depth + 1) for key, item in value.items()}
+    return str(value)
+
+
+def _is_empty(expression: Expression) -> bool:
+    if isinstance(expression, StringLiteral):
+        return not expression.value
+    return isinstance(expression, Empty | Blank)
+
+
+def _size(value: object) -> int:
+    if isinstance(value, list):
+        return sum(map(_size, value))
+    return len(value) if isinstance(value, str) else 1
+
+
+def _most_written(name: str, arguments: tuple[Any, ...]) -> int:
+    """What a filter that multiplies its input would add, known before the memory is spent."""
+    if name == "replace" and len(arguments) == 3:
+        text, old, new = map(as_text, arguments)
+        return text.count(old) * len(new)
+    if name == "join" and len(arguments) == 2 and isinstance(arguments[0], list | range):
+        return len(arguments[0]) * len(as_text(arguments[1]))
+    return 0
+
+
+def _small(value: object) -> object:
+    if isinstance(value, list) and len(value) > limits.LIQUID_ITEMS:
+        raise _exceeded(f"makes a list of more than {limits.LIQUID_ITEMS:,} items")
+    if isinstance(value, int) and abs(value) >= 10**100:
+        raise _exceeded("makes a number of more than 100 digits")
+    if _size(value) > limits.LIQUID_VALUE:
+        raise _exceeded(f"makes a value of more than {limits.LIQUID_VALUE:,} characters")
+    return value
+
+
+def _exceeded(what: str) -> ResourceLimitError:
+    return ResourceLimitError(f"the template {what}", token=None)

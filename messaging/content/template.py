@@ -1,0 +1,176 @@
+"""One field of a message, compiled: from a recipient's values to a layout and what fills it."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from difflib import get_close_matches
+from functools import lru_cache
+from itertools import count
+
+from liquid import BoundTemplate
+from liquid.ast import Node
+from liquid.builtin.content import ContentNode
+from liquid.builtin.expressions import FilteredExpression, KeywordArgument, Path, StringLiteral
+from liquid.builtin.expressions.filtered import Filter
+from liquid.builtin.output import OutputNode
+from liquid.exceptions import BlockNestingError, LiquidError, ResourceLimitError
+
+from messaging.content import limits, liquid_engine, slots
+from messaging.content.errors import ContentError, MarkupError, position
+from messaging.content.layout import Layout
+from messaging.content.liquid_engine import ENGINE, Shape, as_text, is_missing
+
+# python-liquid's lexer takes quadratic time over such a run in a tag that is never closed.
+_LONG_RUN = re.compile(r"\{[{%]-?(\s{100}|\s*+(\w{100}|#?\w*+\s{100}))")
+_OPENING = re.compile(r"\{[{%]")
+
+
+class Template:
+    def __init__(self, source: str, field: str, parse: Callable[[str], Layout]) -> None:
+        self.source = source.replace("\r\n", "\n").replace("\r", "\n")
+        self.field = field
+        self._parse = parse
+        self.layout = lru_cache(maxsize=256)(self._lay_out)
+        self.liquid, self.required, self.variables = self._compile()
+        self._lookups = _lookups(self.liquid.nodes)
+        self._only_layout: Layout | None = None
+
+    def evaluate(self, values: Mapping[str, object]) -> tuple[Layout, list[str]]:
+        if self._lookups is None:
+            return self._run(values)
+        texts = []
+        for name, default in self._lookups:
+            value = values.get(name)
+            if type(value) is str and value.isprintable():
+                texts.append(value or default or "")
+            else:
+                use_default = default is not None and is_missing(value)
+                texts.append(as_text(default if use_default else value))
+        if self._only_layout is None:
+            nodes = self.liquid.nodes
+            shape = tuple(node if isinstance(node, ContentNode) else None for node in nodes)
+            self._only_layout = self.layout(shape)
+        return self._only_layout, texts
+
+    def error(self, code: str, detail: str, index: int | None = None) -> ContentError:
+        where = "" if index is None else f"{position(self.source, index)}: "
+        return ContentError(self.field, code, where + detail)
+
+    def _compile(self) -> tuple[BoundTemplate, dict[str, int], frozenset[str]]:
+        """The template, where each name that it needs is first used, and all it may read."""
+        if len(_OPENING.findall(self.source)) > limits.LIQUID_TAGS:
+            detail = f"There are more than {limits.LIQUID_TAGS} Liquid tags. Remove some."
+            raise self.error("too_complex", detail)
+        if found := _LONG_RUN.search(self.source):
+            detail = "This tag starts with 100 or more spaces or letters in a row. Shorten it."
+            raise self.error("bad_liquid", detail, found.start())
+        try:
+            template = liquid_engine.parse(self.source)
+            analysis = template.analyze(include_partials=False)
+        except LiquidError as error:
+            raise self._explain(error) from error
+        except RecursionError as error:
+            raise self.error("too_complex", "A condition is too long. Split it.") from error
+        for expression in liquid_engine.expressions(template):
+            if isinstance(expression, FilteredExpression):
+                for each in expression.filters or ():
+                    self._check_filter(each)
+        required = {name: uses[0].span.index for name, uses in analysis.globals.items()}
+        # A name that only some branch assigns still comes from the recipient in the others.
+        always = {name for node in template.nodes for name in node.template_scope()}
+        sometimes = (analysis.locals.keys() - always) & analysis.variables.keys()
+        return template, required, frozenset({*required, *map(str, sometimes)})
+
+    def _check_filter(self, used: Filter) -> None:
+        index = used.token.start_index
+        if used.name not in ENGINE.filters:
+            hint = suggestion(used.name, list(ENGINE.filters)) or "Remove it."
+            detail = f'There is no filter "{slots.shown(used.name)}". {hint}'
+            raise self.error("bad_liquid", detail, index)
+        function = ENGINE.filters[used.name]
+        named = {each.name: None for each in used.args if isinstance(each, KeywordArgument)}
+        positional = [None] * (1 + len(used.args) - len(named))
+        signature = inspect.signature(function)
+        named |= dict.fromkeys(signature.parameters.keys() & {"environment", "context"})
+        with suppress(TypeError):
+            signature.bind(*positional, **named)
+            return
+        detail = f'The filter "{used.name}" does not take these arguments. Add or remove one.'
+        raise self.error("bad_liquid", detail, index)
+
+    def _run(self, values: Mapping[str, object]) -> tuple[Layout, list[str]]:
+        try:
+            recording = liquid_engine.run(self.liquid, {n: values.get(n) for n in self.variables})
+        except LiquidError as error:
+            raise self._explain(error) from error
+        except Exception as error:
+            # Filters let Python's own errors out, and one odd value must fail one recipient only.
+            detail = "The Liquid cannot work with this value. Check what its filters are given."
+            raise self.error("bad_liquid", detail) from error
+        return self.layout(tuple(recording.shape)), recording.values
+
+    def _explain(self, error: LiquidError) -> ContentError:
+        index = error.token.start_index if error.token else -1
+        if isinstance(error, BlockNestingError):
+            detail = f"Liquid blocks nest more than {limits.LIQUID_DEPTH} deep. Flatten them."
+            return self.error("too_complex", detail, index if index >= 0 else None)
+        reason = liquid_engine.sendable(str(error.message))[:200]
+        if isinstance(error, ResourceLimitError):
+            detail = f"A limit is passed: {reason}. Simplify it."
+            return self.error("too_complex", detail, index if index >= 0 else None)
+        detail = (
+            f"The Liquid fails: {reason}. Correct it, or put it between {{% raw %}} and "
+            "{% endraw %} to show it as typed."
+        )
+        return self.error("bad_liquid", detail, index if index >= 0 else len(self.source))
+
+    def _lay_out(self, shape: Shape) -> Layout:
+        numbers = count()
+        text = "".join([piece.text if piece else slots.mark(next(numbers)) for piece in shape])
+        try:
+            return self._parse(text)
+        except MarkupError as error:
+            raise self.error(error.code, error.detail, self._locate(shape, error.index)) from None
+
+    def _locate(self, shape: Shape, index: int) -> int:
+        """Where the author wrote what stands at `index` of the text that was parsed."""
+        after = 0
+        for piece in shape:
+            if piece is None:
+                if index == 0:
+                    return after
+                index -= 1
+                continue
+            start = self.source.find(piece.text, piece.token.start_index)
+            if index < len(piece.text):
+                return start + index
+            index -= len(piece.text)
+            after = start + len(piece.text)
+        return after
+
+
+def suggestion(name: str, known: list[str]) -> str:
+    close = get_close_matches(name[:100].lower(), known, n=1)
+    return f'Did you mean "{close[0]}"?' if close else ""
+
+
+def _lookups(nodes: list[Node]) -> list[tuple[str, str | None]] | None:
+    """Each name and its default, if the template is so simple that Liquid need not run."""
+    lookups = [_lookup(node) for node in nodes if not isinstance(node, ContentNode)]
+    return [each for each in lookups if each] if all(lookups) else None
+
+
+def _lookup(node: Node) -> tuple[str, str | None] | None:
+    match node:
+        case OutputNode(expression=FilteredExpression(left=Path(path=[str(name)])) as expression):
+            match expression.filters:
+                case None | []:
+                    return name, None
+                case [Filter(name="default", args=[argument])]:
+                    value = argument.value
+                    if isinstance(value, StringLiteral) and not isinstance(
+                        argument, KeywordArgument
+                    ):
+                        return name, value.value
+    return None
