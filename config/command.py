@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import MutableMapping
 from pathlib import Path
 
 from config.stack.errors import StackError
@@ -92,7 +93,7 @@ def _run_django(arguments: list[str]) -> None:
     from django.db import OperationalError
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-    no_database = _adopt_home(Home.from_environment())
+    no_database = adopt_home(Home.from_environment(), os.environ)
     try:
         if no_database:
             # A pool would keep trying, and hold the explanation back for seconds.
@@ -106,15 +107,15 @@ def _run_django(arguments: list[str]) -> None:
         raise StackError(str(error)) from error
 
 
-def _adopt_home(home: Home) -> str | None:
+def adopt_home(home: Home, environment: MutableMapping[str, str]) -> str | None:
     """Take on the home's environment. Where no database will answer, return what to say."""
-    given = os.environ.get("DATABASE_URL")
+    given = environment.get("DATABASE_URL")
     state = home.last_used()
     saved = state.saved_environment() if state else {}
     if not state or (given and given != saved["DATABASE_URL"]):
         return None if given else "No database is set up. Run `pregon up`, or set DATABASE_URL."
     for name, value in saved.items():
-        os.environ[name] = os.environ.get(name) or value
+        environment[name] = environment.get(name) or value
     if given or home.is_running():
         return None
     return f"The database of {home.path} is not running. Start it with `{state.up_command}`."

@@ -46,6 +46,8 @@ def processes(copies: Mapping[str, int]) -> list[Process]:
         most = MOST_WORKER_COPIES if known[name].is_worker else 1
         if not 0 <= number <= most:
             raise StackError(f"The copies of {name} must number from 0 to {most}, not {number}.")
+    if not any(copies.get(name, 1) for name in known):
+        raise StackError("Every process is left out, so there is nothing to run.")
     return [
         Process(name, process.shell_command, copy)
         for name, process in known.items()
