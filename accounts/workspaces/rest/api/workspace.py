@@ -1,0 +1,31 @@
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.workspaces.models import Workspace
+from accounts.workspaces.rest import usage
+from accounts.workspaces.rest.serializers import Serializer
+from accounts.workspaces.rest.views import ViewSet
+
+
+class AllowanceSerializer(Serializer):
+    used = serializers.IntegerField()
+    limit = serializers.IntegerField(allow_null=True, help_text="Null where there is none.")
+    remaining = serializers.IntegerField(allow_null=True)
+
+
+class UsageSerializer(Serializer):
+    plan = serializers.CharField(allow_null=True)
+    month = serializers.CharField(help_text="The month in UTC that `messages` counts.")
+    messages = AllowanceSerializer()
+    contacts = AllowanceSerializer()
+    accounts = AllowanceSerializer()
+
+
+class CurrentUsage(ViewSet[Workspace]):
+    area = "workspace"
+    serializer_class = UsageSerializer
+
+    def show(self, request: Request) -> Response:
+        """How much of its plan the workspace uses. Messages that were never sent do not count."""
+        return self.answer(usage.of(self.workspace))

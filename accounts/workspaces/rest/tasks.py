@@ -1,0 +1,8 @@
+from accounts.workspaces import jobs
+from accounts.workspaces.rest import idempotency
+
+
+@jobs.sweep(every=600)
+def prune_answers() -> None:
+    if idempotency.prune():
+        prune_answers.enqueue()

@@ -1,0 +1,203 @@
+"""The viewset that every route extends."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, TypeVar, cast
+
+from django.db import connection, transaction
+from django.db.models import Model, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from rest_framework.exceptions import MethodNotAllowed
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+from rest_framework.viewsets import GenericViewSet
+
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.models import Workspace
+from accounts.workspaces.rest import admission, idempotency, parsing, problems, text
+from accounts.workspaces.rest.fields import MAX_ID, whole_number
+from accounts.workspaces.rest.filters import FilterBackend
+from accounts.workspaces.rest.models import ApiKey
+from accounts.workspaces.rest.paging import CursorPaging
+from accounts.workspaces.scoping import within
+
+M = TypeVar("M", bound=Model)
+SerializerClass = type[BaseSerializer[Any]]
+
+
+class ViewSet(GenericViewSet[M]):
+    model: type[M]
+    #: Names the key's scopes, `AREA:read` and `AREA:write`.
+    area: ClassVar[str]
+    #: Actions that are POSTs but change nothing, such as a preview.
+    reading_actions: ClassVar[tuple[str, ...]] = ()
+    #: Of lists. No column may be null, and the last must be unique.
+    ordering: tuple[str, ...] = ("id",)
+    max_upload_bytes: int = parsing.MAX_JSON_BYTES
+    #: An answer that shows a secret is replayed only to the key that first got it.
+    shows_secrets: ClassVar[bool] = False
+
+    key: ApiKey
+    #: Contacts that the answer is about without naming them. Their erasure erases its stored copy.
+    about_contacts: set[int]
+    _conclusion: Callable[[], Response] | None = None
+
+    content_negotiation_class = parsing.AlwaysJson  # type: ignore[assignment]
+    filter_backends = [FilterBackend]
+    lookup_value_regex = "[0-9]+"
+    pagination_class: Any = CursorPaging
+    parser_classes = [parsing.JsonParser]
+    renderer_classes = [JSONRenderer]
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.key.workspace
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(f"API key {self.key.name} ({self.key.prefix})")
+
+    def get_queryset(self) -> QuerySet[M]:
+        return self.model._default_manager.all()
+
+    def get_object(self) -> M:
+        row = super().get_object()
+        if contact_id := getattr(row, "contact_id", None):
+            self.about_contacts.add(contact_id)
+        return row
+
+    def valid(self, serializer: SerializerClass, instance: Any = None) -> Any:
+        """The body as `serializer` reads it. A PATCH may leave out any field."""
+        reader = serializer(
+            instance,
+            data=self.request.data,
+            partial=self.request.method == "PATCH",
+            context=self.get_serializer_context(),
+        )
+        reader.is_valid(raise_exception=True)
+        return reader.validated_data
+
+    def answer(
+        self, subject: Any, serializer: SerializerClass | None = None, *, status: int = 200
+    ) -> Response:
+        writer = serializer or self.get_serializer_class()
+        return Response(writer(subject, context=self.get_serializer_context()).data, status)
+
+    def page(
+        self,
+        rows: QuerySet[Any],
+        serializer: SerializerClass,
+        *,
+        ordering: tuple[str, ...] = ("id",),
+    ) -> Response:
+        self.ordering = ordering
+        page = self.paginate_queryset(rows)
+        writer = serializer(page, many=True, context=self.get_serializer_context())
+        return self.get_paginated_response(writer.data)
+
+    def after_commit(self, conclusion: Callable[[], Response]) -> None:
+        """Answer with `conclusion()`, run outside any transaction once this one has committed.
+
+        The action still returns an answer, which a repeat gets if the process dies meanwhile.
+        A `Refusal` from `conclusion` frees the `Idempotency-Key`, so it must undo what was made.
+        """
+        self._conclusion = conclusion
+
+    def needed_scope(self) -> str:
+        reading = self.request.method in SAFE_METHODS or self.action in self.reading_actions
+        return f"{self.area}:{'read' if reading else 'write'}"
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        self.args, self.kwargs = args, kwargs
+        self.request = self.initialize_request(request, *args, **kwargs)
+        self.headers = {**self.default_response_headers, "Cache-Control": "no-store"}
+        self.about_contacts = set()
+        try:
+            self._admit()
+            with within(self.key.workspace_id):
+                return self._run() if request.method in SAFE_METHODS else self._write()
+        except Exception as error:
+            return self.finalize_response(self.request, problems.from_exception(error, request))
+
+    def _admit(self) -> None:
+        if self.action in (None, "metadata"):
+            raise MethodNotAllowed(str(self.request.method))
+        self.initial(self.request)
+        authorization = self.request.headers.get("Authorization", "")
+        self.key = admission.admit(authorization, self.needed_scope())
+        ids = [value for name, value in self.kwargs.items() if name == "pk" or name.endswith("_id")]
+        if not all(0 < (whole_number(value) or 0) <= MAX_ID for value in ids):
+            raise Http404
+        text.check(self.request.query_params)
+        parsing.check_length(self.request, self.max_upload_bytes)
+
+    def _write(self) -> HttpResponseBase:
+        self._read_body()
+        caller = self.key.prefix if self.shows_secrets else ""
+        attempt = idempotency.attempt_of(self.request, self.key.workspace_id, caller=caller)
+        with transaction.atomic():
+            if attempt and (earlier := idempotency.begin(attempt)):
+                return self.finalize_response(self.request, earlier)
+            response = self._run()
+            if response.status_code >= 400:
+                transaction.set_rollback(True)
+                return response
+            if attempt and isinstance(response, HttpResponse):
+                final = self._conclusion is None
+                idempotency.store(attempt, response, self.about_contacts, final=final)
+        return self._conclude(self._conclusion, attempt) if self._conclusion else response
+
+    def _conclude(
+        self, conclusion: Callable[[], Response], attempt: idempotency.Attempt | None
+    ) -> HttpResponseBase:
+        try:
+            response = conclusion()
+        except Refusal:
+            if attempt:
+                idempotency.release(attempt)
+            raise
+        self._finish(response)
+        if attempt:
+            with transaction.atomic():
+                idempotency.release(attempt)
+                idempotency.store(attempt, response, self.about_contacts)
+        return response
+
+    def _read_body(self) -> object:
+        # A slow upload must hold neither a transaction nor one of the pool's few connections.
+        if parsing.is_upload(self.request) and not connection.in_atomic_block:
+            connection.close()
+        return self.request.data
+
+    def _run(self) -> HttpResponseBase:
+        handler: Callable[..., HttpResponseBase] = getattr(self, self.action)
+        return self._finish(handler(self.request, **self.kwargs))
+
+    def _finish(self, response: HttpResponseBase) -> HttpResponseBase:
+        self.finalize_response(self.request, response)
+        if isinstance(response, Response):
+            response.render()
+        elif isinstance(response, StreamingHttpResponse):
+            chunks = cast("Iterator[bytes]", response.streaming_content)
+            response.streaming_content = _in_scope(chunks, self.key.workspace_id)
+        return response
+
+    def finalize_response(  # type: ignore[override]
+        self, request: Request, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        return super().finalize_response(request, cast("Response", response))
+
+
+def _in_scope(chunks: Iterator[bytes], workspace_id: int) -> Iterator[bytes]:
+    """The scope is left between chunks, so an abandoned download cannot leave it on the thread."""
+    while True:
+        with within(workspace_id):
+            chunk = next(chunks, None)
+        if chunk is None:
+            return
+        yield chunk
+
+
+Routes = list[tuple[str, type[ViewSet[Any]]]]

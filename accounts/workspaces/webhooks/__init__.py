@@ -1,0 +1,1 @@
+"""Sends a workspace's events to its own servers, as Standard Webhooks."""

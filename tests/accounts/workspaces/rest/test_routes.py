@@ -1,0 +1,58 @@
+from drf_spectacular.drainage import GENERATOR_STATS
+from drf_spectacular.validation import validate_schema
+
+from accounts.workspaces import alerts, quota
+from accounts.workspaces.models import Event, Plan, QuotaEntry
+from tests.support.api import problem
+
+
+def test_usage_sets_what_is_used_against_the_plan(api, workspace):
+    workspace.plan = Plan.objects.create(name="Small", monthly_messages=100, accounts=2)
+    workspace.save()
+    QuotaEntry.objects.create(workspace=workspace, month=quota.this_month(), messages=30)
+
+    usage = api.get("usage/").json()
+
+    assert usage["plan"] == "Small"
+    assert usage["messages"] == {"used": 30, "limit": 100, "remaining": 70}
+    assert usage["contacts"] == {"used": 0, "limit": None, "remaining": None}
+
+
+def test_events_come_newest_first_in_pages(api, workspace, other_api):
+    Event.objects.bulk_create(
+        Event(workspace=workspace, kind="link.clicked", subject_id=number) for number in range(5)
+    )
+    path = "events/?kind=link.clicked&page_size=2"
+
+    assert set(api.get(path).json()) == {"next", "results"}
+    assert [event["subject_id"] for event in api.every(path)] == [4, 3, 2, 1, 0]
+    assert other_api.every(path) == []
+
+
+def test_alerts_can_be_narrowed_to_the_open_ones(api, workspace):
+    alerts.open_alert(workspace.pk, "old", "Over.")
+    alerts.resolve("old")
+    alerts.open_alert(workspace.pk, "new", "Look.")
+
+    assert [alert["key"] for alert in api.every("alerts/?open=true")] == ["new"]
+    assert problem(api.get("alerts/?open=perhaps")) == ("open", "invalid")
+
+
+def test_the_schema_is_valid_and_has_no_warnings(client):
+    GENERATOR_STATS.reset()
+    schema = client.get("/api/v1/schema/").json()
+
+    validate_schema(schema)
+    assert not GENERATOR_STATS, (GENERATOR_STATS._warn_cache, GENERATOR_STATS._error_cache)
+    for path, operations in schema["paths"].items():
+        for method, operation in operations.items():
+            names = [parameter["name"] for parameter in operation.get("parameters", [])]
+            assert ("Idempotency-Key" in names) == (method == "post"), path
+            assert "application/problem+json" in operation["responses"]["4XX"]["content"]
+
+
+def test_the_docs_page_loads_only_local_files(client):
+    page = client.get("/api/v1/docs/").content.decode()
+
+    assert "/static/drf_spectacular_sidecar/" in page
+    assert "//" not in page
