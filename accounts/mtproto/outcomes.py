@@ -41,6 +41,7 @@ class Outcome:
     reason: str = ""  # Telegram's name for the error, without its number
     seconds: int = 0  # of a wait
     message_ids: tuple[int, ...] = ()  # one for each part; a Story's id
+    dc_id: int = 0  # the data centre that Telegram sends the caller to
 
 
 @dataclass(frozen=True, slots=True)

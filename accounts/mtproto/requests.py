@@ -59,6 +59,7 @@ class MediaRef:
     access_hash: int
     file_reference: bytes
     dc_id: int = 0
+    size_name: str = ""  # of a photo: Telegram's letter for its largest size
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Who and where. Every Telegram id here is in Bot API form: groups negative, channels -100…"""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -31,6 +32,11 @@ class Timings:
     request: float = 15
     ping_interval: float = 5
     disconnect_delay: int = 25
+    pong: float = 7  # a server that says nothing for so long after a ping is gone
+    transfer: float = 60  # one part of a file
+    gap: float = 0.5  # a missing update may still arrive by itself
+    quiet: float = 60  # with no update for so long, ask whether one was missed
+    retry: float = 1  # the first pause after a failed catch-up; it doubles
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,3 +98,28 @@ class ForumTopic:
     id: int
     title: str
     closed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PasswordNeeded:
+    """The login goes on with the account's two-step password."""
+
+    hint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class QrCode:
+    """A link to show as a QR code, for a logged-in Telegram app to scan."""
+
+    url: str = field(repr=False)
+    expires: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class StoryLimits:
+    """What Telegram allows this account now."""
+
+    caption: int
+    active: int
+    weekly: int
+    monthly: int

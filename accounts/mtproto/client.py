@@ -1,0 +1,178 @@
+"""One account's connection to Telegram, for synchronous code.
+
+`wake`, `close` and `extend` may be called from any thread; the rest belongs to the one thread that
+holds the account. Other calls are functions in `login`, `chats`, `files` and `stories`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from accounts.mtproto import keys, loop
+from accounts.mtproto.connection import Connection
+from accounts.mtproto.dialling import Dialler
+from accounts.mtproto.errors import ACCOUNT_TROUBLE, disconnected
+from accounts.mtproto.following import Follower
+from accounts.mtproto.greeting import open_connection
+from accounts.mtproto.mailbox import Mailbox
+from accounts.mtproto.outcomes import Outcome, TelegramError
+from accounts.mtproto.requests import Outgoing
+from accounts.mtproto.updates import Batch, Cursor
+from accounts.mtproto.values import Session, Target, Timings
+from accounts.mtproto.window import Entry, Window
+from accounts.mtproto.wire import CLOSED, Right
+
+_USUAL_TIMINGS = Timings()
+_NOT_CONNECTED = disconnected("NOT_CONNECTED")
+
+
+class Telegram:
+    def __init__(
+        self,
+        target: Target,
+        *,
+        right_until: float,
+        timings: Timings = _USUAL_TIMINGS,
+        listen: bool = True,
+    ) -> None:
+        """Nothing is written after `right_until`, a `time.monotonic()`.
+
+        With `listen` off the connection only sends, and leaves the account's updates to others.
+        """
+        self.target = target
+        self._right = Right(right_until)
+        self._timings = timings
+        self._listen = listen
+        self._mailbox = Mailbox()
+        self._window = Window(self._mailbox, self._note_trouble)
+        self._session: Session | None = None
+        self._dialler: Dialler | None = None
+        self._connection: Connection | None = None
+        self._follower: Follower | None = None
+        self._failure: Outcome | None = None
+
+    def extend(self, right_until: float) -> None:
+        """Prolong the right, unless it has ended."""
+        self._right.extend(right_until)
+
+    def connect(self, session: Session | None = None, *, dc_id: int = 2) -> None:
+        """Replace any earlier connection. Without a session, make a new key at `dc_id`."""
+        loop.run(self._connect(session, dc_id))
+
+    async def _connect(self, session: Session | None, dc_id: int) -> None:
+        earlier, dialler = self._dialler, Dialler(self.target, self._timings, self._right)
+        self._dialler = dialler
+        if earlier:
+            await earlier.hang_up()
+        self._failure = None
+        try:
+            session = session or await keys.create(dialler, dc_id)
+            connection = await open_connection(dialler, session, listen=self._listen)
+        except TelegramError as error:
+            self._failure = error.outcome
+            raise
+        self._session, self._connection = session, connection
+        self._follower = Follower(connection, self._mailbox, self._timings, self._note_trouble)
+        if self._listen:
+            connection.on_update = self._follower.pushed
+            connection.on_missed = self._follower.missed
+        connection.on_end = self._ended
+        self._window.attach(connection, self._follower)
+        if connection.wire.ended:
+            self._ended(connection.wire.ended)
+            raise TelegramError(connection.wire.ended)
+
+    def close(self) -> None:
+        """Return once every socket is closed. `collect` still gives what was in the window."""
+        if self._dialler:
+            loop.run(self._dialler.hang_up())
+
+    def _ended(self, why: Outcome) -> None:
+        if self._follower:
+            self._follower.drain()
+            self._follower.stop()
+        self._window.withdraw()
+        if why is not CLOSED and not (self._failure and self._failure.kind in ACCOUNT_TROUBLE):
+            self._failure = why
+        self._mailbox.wake()
+
+    def _note_trouble(self, outcome: Outcome) -> None:
+        self._failure = outcome
+        self._mailbox.wake()
+
+    @property
+    def session(self) -> Session:
+        """The session in use, which changes when a login moves to another data centre."""
+        if self._session is None:
+            raise TelegramError(_NOT_CONNECTED)
+        return self._session
+
+    @property
+    def connected(self) -> bool:
+        return self._connection is not None and not self._connection.wire.ended
+
+    @property
+    def failure(self) -> Outcome | None:
+        """What went wrong with the account, or else why the connection ended by itself."""
+        return self._failure
+
+    def submit(self, items: Sequence[Outgoing]) -> None:
+        """Queue requests for the window. Each gets exactly one answer from `collect`."""
+        entries = [Entry.of(item) for item in items]
+        self._mailbox.expect(len(entries))
+        loop.get().call_soon_threadsafe(self._window.submit, entries)
+
+    def reopen(self) -> None:
+        """Write again, unless another closing answer is waiting to be collected."""
+        loop.call(self._window.reopen)
+
+    def withdraw(self) -> None:
+        """Answer all that is not yet written as unwritten."""
+        loop.call(self._window.withdraw)
+
+    def hold_until(self, monotonic: float) -> None:
+        loop.call(lambda: self._window.hold_until(monotonic))
+
+    @property
+    def next_slot(self) -> float:
+        """The earliest `time.monotonic()` at which the pace allows another write."""
+        return self._window.next_slot
+
+    def collect(self, timeout: float, *, at_least: int = 1) -> Batch:
+        """Wait for `at_least` answers, or all that are due, or anything that should not wait."""
+        return self._mailbox.collect(timeout, at_least)
+
+    def wake(self) -> None:
+        """Make the present `collect` return, or else the next."""
+        self._mailbox.wake()
+
+    def follow(self, cursor: Cursor | None) -> None:
+        """Deliver this connection's updates from `cursor` on; without one, from now."""
+        if self._listen:
+            loop.call(lambda: self._follow(cursor))
+
+    def _follow(self, cursor: Cursor | None) -> None:
+        if self._follower and self.connected:
+            self._follower.start(cursor)
+        else:
+            self._mailbox.set_caught_up(False)
+
+    # For this package's other modules.
+
+    @property
+    def connection(self) -> Connection:
+        if self._connection is None:
+            raise TelegramError(_NOT_CONNECTED)
+        return self._connection
+
+    @property
+    def dialler(self) -> Dialler:
+        if self._dialler is None:
+            raise TelegramError(_NOT_CONNECTED)
+        return self._dialler
+
+    def ask(self, query: Any) -> Any:
+        """Make one call beside the window, and wait for its answer."""
+        return loop.run(self._ask(query))
+
+    async def _ask(self, query: Any) -> Any:
+        return await self.connection.ask(query)

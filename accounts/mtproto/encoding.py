@@ -1,0 +1,202 @@
+"""Our requests in Telegram's schema. An optional list is None there, never empty."""
+
+from typing import Any
+
+from pyrogram import raw
+
+from accounts.mtproto import peers
+from accounts.mtproto.requests import (
+    Body,
+    Button,
+    Delete,
+    DeleteStory,
+    Edit,
+    Entity,
+    MediaRef,
+    Pin,
+    Poll,
+    PostStory,
+    Request,
+    Send,
+)
+
+_PLAIN_ENTITIES = {
+    "bold": raw.types.MessageEntityBold,
+    "italic": raw.types.MessageEntityItalic,
+    "underline": raw.types.MessageEntityUnderline,
+    "strikethrough": raw.types.MessageEntityStrike,
+    "spoiler": raw.types.MessageEntitySpoiler,
+    "code": raw.types.MessageEntityCode,
+    "blockquote": raw.types.MessageEntityBlockquote,
+    "url": raw.types.MessageEntityUrl,
+    "email": raw.types.MessageEntityEmail,
+    "phone_number": raw.types.MessageEntityPhone,
+    "mention": raw.types.MessageEntityMention,
+    "hashtag": raw.types.MessageEntityHashtag,
+    "cashtag": raw.types.MessageEntityCashtag,
+    "bot_command": raw.types.MessageEntityBotCommand,
+}
+_AUDIENCES = {
+    "everyone": raw.types.InputPrivacyValueAllowAll,
+    "contacts": raw.types.InputPrivacyValueAllowContacts,
+    "close_friends": raw.types.InputPrivacyValueAllowCloseFriends,
+}
+_GENERAL_TOPIC = 1
+# Telegram drops a connection over a huge packet, and with it every other request in flight.
+_MOST_BYTES = 256 * 1024
+
+
+def encode(request: Request) -> bytes:
+    body: bytes = _query(request).write()
+    if len(body) > _MOST_BYTES:
+        raise ValueError("The request is too large.")
+    return body
+
+
+def _query(request: Request) -> Any:
+    match request:
+        case Send():
+            return _send(request)
+        case Edit():
+            return _edit(request)
+        case Delete() if peers.is_channel(request.peer.id):
+            return raw.functions.channels.DeleteMessages(
+                channel=peers.input_channel(request.peer), id=list(request.message_ids)
+            )
+        case Delete():
+            return raw.functions.messages.DeleteMessages(id=list(request.message_ids), revoke=True)
+        case Pin():
+            return raw.functions.messages.UpdatePinnedMessage(
+                peer=peers.input_peer(request.peer), id=request.message_id, silent=True
+            )
+        case PostStory():
+            return _story(request)
+        case DeleteStory():
+            return raw.functions.stories.DeleteStories(
+                peer=peers.input_peer(request.peer), id=[request.story_id]
+            )
+
+
+def _send(request: Send) -> Any:
+    body = request.body
+    common = {
+        "peer": peers.input_peer(request.peer),
+        "silent": body.silent,
+        "noforwards": body.protected,
+        "allow_paid_floodskip": request.paid,
+        "reply_to": _topic(body.forum_topic),
+    }
+    if len(body.media) > 1:
+        return raw.functions.messages.SendMultiMedia(multi_media=_album(request), **common)
+    (common["random_id"],) = request.random_ids
+    common.update(message=body.text, entities=_entities(body), reply_markup=_keyboard(body))
+    if body.poll:
+        return raw.functions.messages.SendMedia(media=_poll(body.poll), **common)
+    if body.media:
+        return raw.functions.messages.SendMedia(media=_media(body.media[0]), **common)
+    return raw.functions.messages.SendMessage(no_webpage=not body.link_preview, **common)
+
+
+def _topic(topic: int | None) -> Any:
+    if topic is None or topic == _GENERAL_TOPIC:
+        return None
+    return raw.types.InputReplyToMessage(reply_to_msg_id=topic, top_msg_id=topic)
+
+
+def _album(request: Send) -> list[Any]:
+    """Telegram shows the caption under the album when only one item carries it."""
+    body = request.body
+    return [
+        raw.types.InputSingleMedia(
+            media=_media(ref),
+            random_id=random_id,
+            message="" if index else body.text,
+            entities=None if index else _entities(body),
+        )
+        for index, (ref, random_id) in enumerate(zip(body.media, request.random_ids, strict=True))
+    ]
+
+
+def _edit(request: Edit) -> Any:
+    body = request.body
+    return raw.functions.messages.EditMessage(
+        peer=peers.input_peer(request.peer),
+        id=request.message_id,
+        message=body.text,
+        entities=_entities(body),
+        reply_markup=_keyboard(body),
+        media=_media(body.media[0]) if body.media else None,
+        no_webpage=not body.link_preview,
+    )
+
+
+def _story(request: PostStory) -> Any:
+    (ref,) = request.body.media
+    return raw.functions.stories.SendStory(
+        peer=peers.input_peer(request.peer),
+        media=_media(ref),
+        privacy_rules=[_AUDIENCES[request.audience]()],
+        random_id=request.random_id,
+        noforwards=request.body.protected,
+        caption=request.body.text or None,
+        entities=_entities(request.body),
+        period=request.period,
+    )
+
+
+def _media(ref: MediaRef) -> Any:
+    held = {"id": ref.id, "access_hash": ref.access_hash, "file_reference": ref.file_reference}
+    if ref.kind == "photo":
+        return raw.types.InputMediaPhoto(id=raw.types.InputPhoto(**held))
+    return raw.types.InputMediaDocument(id=raw.types.InputDocument(**held))
+
+
+def _poll(poll: Poll) -> Any:
+    def plain(text: str) -> Any:
+        return raw.types.TextWithEntities(text=text, entities=[])
+
+    return raw.types.InputMediaPoll(
+        poll=raw.types.Poll(
+            id=0,
+            hash=0,
+            question=plain(poll.question),
+            answers=[raw.types.InputPollAnswer(text=plain(option)) for option in poll.options],
+            multiple_choice=poll.multiple_choice,
+            public_voters=not poll.anonymous,
+        )
+    )
+
+
+def _entities(body: Body) -> list[Any] | None:
+    return [_entity(entity) for entity in body.entities] or None
+
+
+def _entity(entity: Entity) -> Any:
+    span = {"offset": entity.offset, "length": entity.length}
+    match entity.type:
+        case "text_link":
+            return raw.types.MessageEntityTextUrl(url=entity.url, **span)
+        case "pre":
+            return raw.types.MessageEntityPre(language=entity.language, **span)
+        case "expandable_blockquote":
+            return raw.types.MessageEntityBlockquote(collapsed=True, **span)
+    return _PLAIN_ENTITIES[entity.type](**span)
+
+
+def _keyboard(body: Body) -> Any:
+    if not body.buttons:
+        return None
+    return raw.types.ReplyInlineMarkup(
+        rows=[
+            raw.types.KeyboardInlineButtonRow(buttons=[_button(button) for button in row])
+            for row in body.buttons
+        ]
+    )
+
+
+def _button(button: Button) -> Any:
+    if button.url:
+        action = raw.types.InlineButtonTypeUrl(url=button.url)
+    else:
+        action = raw.types.InlineButtonTypeCallback(data=button.data.encode())
+    return raw.types.KeyboardInlineButton(text=button.text, type=action)
