@@ -20,7 +20,7 @@ app.conf.task_queues = [
 app.conf.task_default_queue = queues.Queue.BACKGROUND.value
 app.conf.beat_schedule = queues.SCHEDULE
 app.autodiscover_tasks()
-# Web and worker threads publish through `current_app`, which is per thread unless it is the default.
+# Jobs are published through `current_app`, which is per thread unless there is a default.
 app.set_default()
 
 

@@ -7,6 +7,7 @@ that a scheduled sweep finds.
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Any, TypeVar
 
 from celery import Task, shared_task
@@ -76,6 +77,12 @@ class Job:
                     self.run(*ids)
         except OUTAGES as error:
             log.warning("%s met an outage: %s", self.name, type(error).__name__)
+
+
+def named(name: str) -> Job:
+    """A job by `app.function`, for the modules that its own `tasks.py` imports."""
+    import_module(f"{name.rpartition('.')[0]}.tasks")
+    return JOBS[name]
 
 
 def _name(function: Callable[..., None]) -> str:

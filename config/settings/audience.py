@@ -1,1 +1,1 @@
-"""Consent and imports."""
+"""Consent."""

@@ -1,1 +1,1 @@
-"""Schedules, links and feeds."""
+"""Campaigns and their schedules."""

@@ -1,0 +1,58 @@
+"""What an account does when Telegram objects to the account itself."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts import limits
+from accounts.models import Account, Holding
+from accounts.mtproto.outcomes import Kind, Outcome
+from accounts.workspaces import alerts, events
+
+_STATES = {
+    Kind.RESTRICTED: Account.State.HALTED,
+    Kind.BANNED: Account.State.BANNED,
+    Kind.LOGGED_OUT: Account.State.LOGGED_OUT,
+}
+
+
+def heed(account: Account, outcome: Outcome, *, written_at: datetime | None = None) -> None:
+    """Wait or stop as the outcome demands. One that concerns only its request changes nothing."""
+    if outcome.kind is Kind.ACCOUNT_WAIT:
+        limits.flood_wait(account, outcome.seconds, written_at=written_at or timezone.now())
+    elif outcome.kind in _STATES:
+        stop(account, _STATES[outcome.kind], outcome.reason)
+
+
+@transaction.atomic
+def stop(account: Account, state: Account.State, reason: str) -> None:
+    """Its deliveries stay with it and wait."""
+    stoppable = Account.objects.filter(pk=account.pk).exclude(state=Account.State.BANNED)
+    if not stoppable.exclude(state=state).update(state=state, reason=reason[:100]):
+        return
+    account.state, account.reason = state, reason
+    if reason == "AUTH_KEY_DUPLICATED":
+        Holding.objects.filter(account=account).update(keys_duplicated=F("keys_duplicated") + 1)
+    events.record(f"account.{state}", account, reason=reason)
+    message = f"{account}: {next_step(state)} ({reason})"
+    alerts.open_alert(account.workspace_id, f"account:{account.pk}:{state}", message)
+
+
+def next_step(state: str) -> str:
+    steps: dict[str, str] = {
+        Account.State.HALTED: _(
+            "Telegram has restricted this account. Ask @SpamBot why, and resume it once that ends."
+        ),
+        Account.State.BANNED: _("Telegram has banned this account. Only Telegram can undo that."),
+        Account.State.LOGGED_OUT: _("The session has ended. Log in again; its messages wait."),
+    }
+    return steps.get(state, "")
+
+
+def note_reachable(account: Account, reachable: bool) -> None:
+    if reachable == (account.offline_since is not None):
+        account.offline_since = None if reachable else timezone.now()
+        account.save(update_fields=["offline_since"])

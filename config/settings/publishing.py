@@ -1,0 +1,1 @@
+"""Media, Stories, tracked links and feeds."""

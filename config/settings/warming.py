@@ -1,0 +1,1 @@
+"""The ramp, health and self-pausing."""

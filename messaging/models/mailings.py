@@ -1,0 +1,127 @@
+from enum import IntEnum
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.utils.translation import gettext_lazy as _
+
+from accounts.workspaces.models import Owned
+
+
+class Stream(IntEnum):
+    """Queues that single sends share. Any other mailing is a stream of its own, named by its id."""
+
+    REPLIES = -1
+    DIRECT = -2
+    PINS = -3
+    STEPS = -4
+
+
+class Mailing(Owned):
+    """One frozen run of a message."""
+
+    class Action(models.TextChoices):
+        SEND = "send", _("Send")
+        EDIT = "edit", _("Edit")
+        DELETE = "delete", _("Delete")
+        PIN = "pin", _("Pin")
+        STORY = "story", _("Story")
+        DELETE_STORY = "delete_story", _("Delete a Story")
+
+    class Purpose(models.TextChoices):
+        BROADCAST = "broadcast", _("Broadcast")
+        DIRECT = "direct", _("One-to-one")
+        REPLY = "reply", _("Reply")
+
+    class Lane(models.TextChoices):
+        URGENT = "urgent", _("Urgent")
+        BULK = "bulk", _("Bulk")
+
+    class Status(models.TextChoices):
+        SENDING = "sending", _("Sending")
+        PAUSED = "paused", _("Paused")
+        HELD = "held", _("Held")
+        DONE = "done", _("Done")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    action = models.CharField(_("action"), max_length=12, choices=Action, default=Action.SEND)
+    purpose = models.CharField(_("purpose"), max_length=10, choices=Purpose)
+    lane = models.CharField(_("lane"), max_length=6, choices=Lane, default=Lane.BULK)
+    # A single send travels in a shared stream and has no counts; its delivery has the status.
+    single = models.BooleanField(default=False)
+    # The mailing whose messages this one edits, deletes or pins.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="follow_ups")
+    campaign_id = models.BigIntegerField(null=True, db_index=True)
+    reference = models.CharField(_("reference"), max_length=200, blank=True)
+
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.SENDING)
+    reason = models.TextField(_("reason"), blank=True)
+    # Every delivery has been made, so the mailing is done when none is open.
+    expanded = models.BooleanField(default=False)
+
+    topic_ids = ArrayField(models.BigIntegerField(), default=list)
+    # Ignores quiet hours and the frequency cap.
+    transactional = models.BooleanField(default=False)
+    confirms_stop = models.BooleanField(default=False)
+    expires_at = models.DateTimeField(_("expires"), null=True)
+    # Messages that may carry, and have carried, the paid flag. Each costs at most 0.1 Star.
+    paid_cap = models.PositiveBigIntegerField(default=0)
+    paid_used = models.PositiveBigIntegerField(default=0)
+    # A Story's `period` and `audience`.
+    options = models.JSONField(default=dict)
+
+    created_at = models.DateTimeField(_("started"), db_default=Now())
+    finished_at = models.DateTimeField(_("finished"), null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["workspace"],
+                condition=Q(single=False, finished_at=None),
+                name="mailing_unfinished",
+            ),
+            models.Index(
+                fields=["expires_at"],
+                condition=Q(expires_at__isnull=False, finished_at=None),
+                name="mailing_expiring",
+            ),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(paid_used__lte=models.F("paid_cap")), name="within_paid_cap"
+            ),
+            models.UniqueConstraint(
+                fields=["parent"], condition=Q(action="pin"), name="one_pin_mailing"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_action_display()} #{self.pk}"
+
+    @property
+    def stream(self) -> int:
+        """What each of its deliveries has as `stream`."""
+        if not self.single:
+            return self.pk
+        if self.action == self.Action.PIN:
+            return Stream.PINS.value
+        if self.purpose == self.Purpose.REPLY:
+            return Stream.REPLIES.value
+        return (Stream.DIRECT if self.lane == self.Lane.URGENT else Stream.STEPS).value
+
+
+class Content(Owned):
+    """One version of a mailing's message. Its words never change; an edit makes another."""
+
+    mailing = models.ForeignKey(Mailing, models.CASCADE, related_name="contents")
+    message = models.JSONField()
+    # Values for the message's variables, over the contact's own.
+    variables = models.JSONField(default=dict)
+    parts = models.PositiveSmallIntegerField(default=1)
+    variant = models.PositiveSmallIntegerField(default=0)
+    # The newest version. A delivery that was never written takes it when it is claimed.
+    replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"

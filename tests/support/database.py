@@ -1,0 +1,55 @@
+"""The database as production uses it: real commits, seen by other threads."""
+
+import pytest
+from django.apps import apps
+from django.core.management import call_command
+from django.db import connection
+
+from accounts.workspaces import shared_redis
+from accounts.workspaces.models import Workspace
+from accounts.workspaces.scoping import within
+
+#: Filled by migrations, and left alone.
+KEPT = {"django_content_type", "auth_permission"}
+
+
+@pytest.fixture(autouse=True)
+def _quick_passwords(settings):
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+
+@pytest.fixture
+def database(django_db_setup, django_db_blocker):
+    """Use this in place of pytest-django's `db`. Deleting is far quicker than its truncating."""
+    with django_db_blocker.unblock():
+        yield
+        tables = {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
+        deletes = "".join(f'DELETE FROM "{table}";' for table in sorted(tables - KEPT))
+        connection.close()
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL session_replication_role = replica; {deletes}")
+        shared_redis.client().flushdb()
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_blocker):
+    """The server is this process's own, so its one database is the test database."""
+    with django_db_blocker.unblock():
+        call_command("migrate", verbosity=0, skip_checks=True)
+    yield
+    with django_db_blocker.unblock():
+        connection.close()
+        connection.close_pool()
+
+
+@pytest.fixture
+def workspace(database):
+    """A workspace with no quota, whose scope the test runs in."""
+    workspace = Workspace.objects.create(name="Acme")
+    with within(workspace.pk):
+        yield workspace
+
+
+@pytest.fixture
+def other_workspace(database):
+    return Workspace.objects.create(name="Rival")
