@@ -6,112 +6,251 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('workspaces', '0001_initial'),
+        ("workspaces", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Account',
+            name="Account",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('bot', 'Bot'), ('user', 'User account')], max_length=4, verbose_name='kind')),
-                ('telegram_id', models.BigIntegerField(blank=True, null=True, verbose_name='Telegram id')),
-                ('username', models.CharField(blank=True, max_length=64, verbose_name='username')),
-                ('name', models.CharField(blank=True, max_length=200, verbose_name='name')),
-                ('premium', models.BooleanField(default=False, verbose_name='Premium')),
-                ('send_only', models.BooleanField(default=False, verbose_name='send only')),
-                ('state', models.CharField(choices=[('connecting', 'Connecting'), ('active', 'Active'), ('halted', 'Halted'), ('logged_out', 'Logged out'), ('banned', 'Banned')], default='connecting', max_length=10, verbose_name='state')),
-                ('reason', models.CharField(blank=True, max_length=100, verbose_name='reason')),
-                ('offline_since', models.DateTimeField(blank=True, null=True, verbose_name='unreachable since')),
-                ('messages_per_second', models.FloatField(blank=True, null=True, verbose_name='messages a second')),
-                ('slowed_to', models.FloatField(default=1)),
-                ('wait_until', models.DateTimeField(blank=True, null=True, verbose_name='waits until')),
-                ('cooldown_until', models.DateTimeField(blank=True, null=True, verbose_name='cooldown until')),
-                ('level', models.PositiveSmallIntegerField(default=0, verbose_name='level')),
-                ('daily_limit', models.PositiveIntegerField(blank=True, null=True, verbose_name='daily limit')),
-                ('health', models.PositiveSmallIntegerField(default=100, verbose_name='health')),
-                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='connected')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("bot", "Bot"), ("user", "User account")],
+                        max_length=4,
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "telegram_id",
+                    models.BigIntegerField(blank=True, null=True, verbose_name="Telegram id"),
+                ),
+                ("username", models.CharField(blank=True, max_length=64, verbose_name="username")),
+                ("name", models.CharField(blank=True, max_length=200, verbose_name="name")),
+                ("premium", models.BooleanField(default=False, verbose_name="Premium")),
+                ("send_only", models.BooleanField(default=False, verbose_name="send only")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("connecting", "Connecting"),
+                            ("active", "Active"),
+                            ("halted", "Halted"),
+                            ("logged_out", "Logged out"),
+                            ("banned", "Banned"),
+                        ],
+                        default="connecting",
+                        max_length=10,
+                        verbose_name="state",
+                    ),
+                ),
+                ("reason", models.CharField(blank=True, max_length=100, verbose_name="reason")),
+                (
+                    "offline_since",
+                    models.DateTimeField(blank=True, null=True, verbose_name="unreachable since"),
+                ),
+                (
+                    "messages_per_second",
+                    models.FloatField(blank=True, null=True, verbose_name="messages a second"),
+                ),
+                ("slowed_to", models.FloatField(default=1)),
+                (
+                    "wait_until",
+                    models.DateTimeField(blank=True, null=True, verbose_name="waits until"),
+                ),
+                (
+                    "cooldown_until",
+                    models.DateTimeField(blank=True, null=True, verbose_name="cooldown until"),
+                ),
+                ("level", models.PositiveSmallIntegerField(default=0, verbose_name="level")),
+                (
+                    "daily_limit",
+                    models.PositiveIntegerField(blank=True, null=True, verbose_name="daily limit"),
+                ),
+                ("health", models.PositiveSmallIntegerField(default=100, verbose_name="health")),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(),
+                        verbose_name="connected",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'account',
-                'verbose_name_plural': 'accounts',
+                "verbose_name": "account",
+                "verbose_name_plural": "accounts",
             },
         ),
         migrations.CreateModel(
-            name='DailyUse',
+            name="DailyUse",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('day', models.DateField(verbose_name='day')),
-                ('sent', models.PositiveIntegerField(db_default=0, verbose_name='sent')),
-                ('counted', models.PositiveIntegerField(db_default=0, verbose_name='counted')),
-                ('errors', models.PositiveIntegerField(db_default=0, verbose_name='errors')),
-                ('account', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='days', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField(verbose_name="day")),
+                ("sent", models.PositiveIntegerField(db_default=0, verbose_name="sent")),
+                ("counted", models.PositiveIntegerField(db_default=0, verbose_name="counted")),
+                ("errors", models.PositiveIntegerField(db_default=0, verbose_name="errors")),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="days",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='FloodEpisode',
+            name="FloodEpisode",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('began_at', models.DateTimeField(verbose_name='began')),
-                ('seconds', models.PositiveIntegerField(verbose_name='longest wait in seconds')),
-                ('started_cooldown', models.BooleanField(default=False, verbose_name='started a cooldown')),
-                ('account', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='episodes', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("began_at", models.DateTimeField(verbose_name="began")),
+                ("seconds", models.PositiveIntegerField(verbose_name="longest wait in seconds")),
+                (
+                    "started_cooldown",
+                    models.BooleanField(default=False, verbose_name="started a cooldown"),
+                ),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="episodes",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Secret',
+            name="Secret",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=20)),
-                ('key_id', models.CharField(db_index=True, max_length=40)),
-                ('sealed', models.BinaryField()),
-                ('account', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='secrets', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=20)),
+                ("key_id", models.CharField(db_index=True, max_length=40)),
+                ("sealed", models.BinaryField()),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="secrets",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Holding',
+            name="Holding",
             fields=[
-                ('account', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='accounts.account')),
-                ('epoch', models.BigIntegerField(db_default=0)),
-                ('clean_epoch', models.BigIntegerField(db_default=0)),
-                ('pts', models.IntegerField(null=True)),
-                ('qts', models.IntegerField(db_default=0)),
-                ('date', models.IntegerField(db_default=0)),
-                ('next_send_at', models.DateTimeField(null=True)),
-                ('busy_chats', models.JSONField(db_default={})),
-                ('last_used_at', models.DateTimeField(null=True)),
-                ('keys_duplicated', models.PositiveIntegerField(db_default=0)),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "account",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="accounts.account",
+                    ),
+                ),
+                ("epoch", models.BigIntegerField(db_default=0)),
+                ("clean_epoch", models.BigIntegerField(db_default=0)),
+                ("pts", models.IntegerField(null=True)),
+                ("qts", models.IntegerField(db_default=0)),
+                ("date", models.IntegerField(db_default=0)),
+                ("next_send_at", models.DateTimeField(null=True)),
+                ("busy_chats", models.JSONField(db_default={})),
+                ("last_used_at", models.DateTimeField(null=True)),
+                ("keys_duplicated", models.PositiveIntegerField(db_default=0)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.AddConstraint(
-            model_name='account',
-            constraint=models.UniqueConstraint(fields=('telegram_id',), name='connected_once'),
+            model_name="account",
+            constraint=models.UniqueConstraint(fields=("telegram_id",), name="connected_once"),
         ),
         migrations.AddConstraint(
-            model_name='account',
-            constraint=models.CheckConstraint(condition=models.Q(('kind', 'bot'), ('send_only', False), _connector='OR'), name='send_only_is_for_bots'),
+            model_name="account",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("kind", "bot"), ("send_only", False), _connector="OR"),
+                name="send_only_is_for_bots",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='dailyuse',
-            constraint=models.UniqueConstraint(fields=('account', 'day'), name='one_row_a_day'),
+            model_name="dailyuse",
+            constraint=models.UniqueConstraint(fields=("account", "day"), name="one_row_a_day"),
         ),
         migrations.AddConstraint(
-            model_name='secret',
-            constraint=models.UniqueConstraint(fields=('account', 'name'), name='one_secret_each'),
+            model_name="secret",
+            constraint=models.UniqueConstraint(fields=("account", "name"), name="one_secret_each"),
         ),
     ]

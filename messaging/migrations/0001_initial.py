@@ -9,230 +9,678 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('accounts', '0001_initial'),
-        ('audience', '0001_initial'),
-        ('workspaces', '0001_initial'),
+        ("accounts", "0001_initial"),
+        ("audience", "0001_initial"),
+        ("workspaces", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Content',
+            name="Content",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('message', models.JSONField()),
-                ('variables', models.JSONField(default=dict)),
-                ('parts', models.PositiveSmallIntegerField(default=1)),
-                ('variant', models.PositiveSmallIntegerField(default=0)),
-                ('replaced_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='messaging.content')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("message", models.JSONField()),
+                ("variables", models.JSONField(default=dict)),
+                ("parts", models.PositiveSmallIntegerField(default=1)),
+                ("variant", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "replaced_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="messaging.content",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Delivery',
+            name="Delivery",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('asked_id', models.BigIntegerField(null=True)),
-                ('stream', models.BigIntegerField()),
-                ('status', models.CharField(choices=[('queued', 'Queued'), ('sending', 'Sending'), ('sent', 'Sent'), ('failed', 'Failed'), ('skipped', 'Skipped'), ('cancelled', 'Cancelled'), ('dead', 'Dead'), ('unknown', 'Unknown')], db_default='queued', max_length=9, verbose_name='status')),
-                ('reason', models.CharField(blank=True, db_default='', max_length=100, verbose_name='reason')),
-                ('due_at', models.DateTimeField(null=True, verbose_name='due')),
-                ('failures', models.PositiveSmallIntegerField(db_default=0, verbose_name='failures')),
-                ('in_doubt', models.BooleanField(db_default=False, verbose_name='in doubt')),
-                ('dismissed', models.BooleanField(db_default=False, verbose_name='dismissed')),
-                ('epoch', models.BigIntegerField(db_default=0)),
-                ('random_ids', django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), null=True, size=None)),
-                ('message_ids', django.contrib.postgres.fields.ArrayField(base_field=models.IntegerField(), null=True, size=None, verbose_name='message ids')),
-                ('charged_month', models.DateField(null=True)),
-                ('claimed_at', models.DateTimeField(null=True)),
-                ('finished_at', models.DateTimeField(null=True, verbose_name='finished')),
-                ('account', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='accounts.account')),
-                ('content', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='messaging.content')),
-                ('destination', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='deliveries', to='audience.destination')),
-                ('original', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='messaging.delivery')),
-                ('workspace', models.ForeignKey(db_constraint=False, db_index=False, editable=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("asked_id", models.BigIntegerField(null=True)),
+                ("stream", models.BigIntegerField()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("sending", "Sending"),
+                            ("sent", "Sent"),
+                            ("failed", "Failed"),
+                            ("skipped", "Skipped"),
+                            ("cancelled", "Cancelled"),
+                            ("dead", "Dead"),
+                            ("unknown", "Unknown"),
+                        ],
+                        db_default="queued",
+                        max_length=9,
+                        verbose_name="status",
+                    ),
+                ),
+                (
+                    "reason",
+                    models.CharField(
+                        blank=True, db_default="", max_length=100, verbose_name="reason"
+                    ),
+                ),
+                ("due_at", models.DateTimeField(null=True, verbose_name="due")),
+                (
+                    "failures",
+                    models.PositiveSmallIntegerField(db_default=0, verbose_name="failures"),
+                ),
+                ("in_doubt", models.BooleanField(db_default=False, verbose_name="in doubt")),
+                ("dismissed", models.BooleanField(db_default=False, verbose_name="dismissed")),
+                ("epoch", models.BigIntegerField(db_default=0)),
+                (
+                    "random_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(), null=True, size=None
+                    ),
+                ),
+                (
+                    "message_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.IntegerField(),
+                        null=True,
+                        size=None,
+                        verbose_name="message ids",
+                    ),
+                ),
+                ("charged_month", models.DateField(null=True)),
+                ("claimed_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True, verbose_name="finished")),
+                (
+                    "account",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "content",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="messaging.content",
+                    ),
+                ),
+                (
+                    "destination",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="deliveries",
+                        to="audience.destination",
+                    ),
+                ),
+                (
+                    "original",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="messaging.delivery",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'delivery',
-                'verbose_name_plural': 'deliveries',
+                "verbose_name": "delivery",
+                "verbose_name_plural": "deliveries",
             },
         ),
         migrations.CreateModel(
-            name='Mailing',
+            name="Mailing",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('action', models.CharField(choices=[('send', 'Send'), ('edit', 'Edit'), ('delete', 'Delete'), ('pin', 'Pin'), ('story', 'Story'), ('delete_story', 'Delete a Story')], default='send', max_length=12, verbose_name='action')),
-                ('purpose', models.CharField(choices=[('broadcast', 'Broadcast'), ('direct', 'One-to-one'), ('reply', 'Reply')], max_length=10, verbose_name='purpose')),
-                ('lane', models.CharField(choices=[('urgent', 'Urgent'), ('bulk', 'Bulk')], default='bulk', max_length=6, verbose_name='lane')),
-                ('single', models.BooleanField(default=False)),
-                ('campaign_id', models.BigIntegerField(db_index=True, null=True)),
-                ('reference', models.CharField(blank=True, max_length=200, verbose_name='reference')),
-                ('status', models.CharField(choices=[('sending', 'Sending'), ('paused', 'Paused'), ('held', 'Held'), ('done', 'Done'), ('cancelled', 'Cancelled')], default='sending', max_length=10, verbose_name='status')),
-                ('reason', models.TextField(blank=True, verbose_name='reason')),
-                ('expanded', models.BooleanField(default=False)),
-                ('topic_ids', django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), default=list, size=None)),
-                ('transactional', models.BooleanField(default=False)),
-                ('confirms_stop', models.BooleanField(default=False)),
-                ('expires_at', models.DateTimeField(null=True, verbose_name='expires')),
-                ('paid_cap', models.PositiveBigIntegerField(default=0)),
-                ('paid_used', models.PositiveBigIntegerField(default=0)),
-                ('options', models.JSONField(default=dict)),
-                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='started')),
-                ('finished_at', models.DateTimeField(null=True, verbose_name='finished')),
-                ('parent', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='follow_ups', to='messaging.mailing')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("send", "Send"),
+                            ("edit", "Edit"),
+                            ("delete", "Delete"),
+                            ("pin", "Pin"),
+                            ("story", "Story"),
+                            ("delete_story", "Delete a Story"),
+                        ],
+                        default="send",
+                        max_length=12,
+                        verbose_name="action",
+                    ),
+                ),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[
+                            ("broadcast", "Broadcast"),
+                            ("direct", "One-to-one"),
+                            ("reply", "Reply"),
+                        ],
+                        max_length=10,
+                        verbose_name="purpose",
+                    ),
+                ),
+                (
+                    "lane",
+                    models.CharField(
+                        choices=[("urgent", "Urgent"), ("bulk", "Bulk")],
+                        default="bulk",
+                        max_length=6,
+                        verbose_name="lane",
+                    ),
+                ),
+                ("single", models.BooleanField(default=False)),
+                ("campaign_id", models.BigIntegerField(db_index=True, null=True)),
+                (
+                    "reference",
+                    models.CharField(blank=True, max_length=200, verbose_name="reference"),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("sending", "Sending"),
+                            ("paused", "Paused"),
+                            ("held", "Held"),
+                            ("done", "Done"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="sending",
+                        max_length=10,
+                        verbose_name="status",
+                    ),
+                ),
+                ("reason", models.TextField(blank=True, verbose_name="reason")),
+                ("expanded", models.BooleanField(default=False)),
+                (
+                    "topic_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(), default=list, size=None
+                    ),
+                ),
+                ("transactional", models.BooleanField(default=False)),
+                ("confirms_stop", models.BooleanField(default=False)),
+                ("expires_at", models.DateTimeField(null=True, verbose_name="expires")),
+                ("paid_cap", models.PositiveBigIntegerField(default=0)),
+                ("paid_used", models.PositiveBigIntegerField(default=0)),
+                ("options", models.JSONField(default=dict)),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(), verbose_name="started"
+                    ),
+                ),
+                ("finished_at", models.DateTimeField(null=True, verbose_name="finished")),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="follow_ups",
+                        to="messaging.mailing",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='LogEntry',
+            name="LogEntry",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('outcome', models.CharField(max_length=20, verbose_name='outcome')),
-                ('reason', models.CharField(blank=True, max_length=100, verbose_name='reason')),
-                ('message_ids', django.contrib.postgres.fields.ArrayField(base_field=models.IntegerField(), null=True, size=None, verbose_name='message ids')),
-                ('at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='when')),
-                ('account', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='accounts.account')),
-                ('content', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='messaging.content')),
-                ('delivery', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='log', to='messaging.delivery')),
-                ('workspace', models.ForeignKey(db_constraint=False, db_index=False, editable=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='workspaces.workspace')),
-                ('mailing', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='messaging.mailing')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("outcome", models.CharField(max_length=20, verbose_name="outcome")),
+                ("reason", models.CharField(blank=True, max_length=100, verbose_name="reason")),
+                (
+                    "message_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.IntegerField(),
+                        null=True,
+                        size=None,
+                        verbose_name="message ids",
+                    ),
+                ),
+                (
+                    "at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(), verbose_name="when"
+                    ),
+                ),
+                (
+                    "account",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "content",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="messaging.content",
+                    ),
+                ),
+                (
+                    "delivery",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="log",
+                        to="messaging.delivery",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+                (
+                    "mailing",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="messaging.mailing",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'publication log entry',
-                'verbose_name_plural': 'publication log',
+                "verbose_name": "publication log entry",
+                "verbose_name_plural": "publication log",
             },
         ),
         migrations.AddField(
-            model_name='delivery',
-            name='mailing',
-            field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='messaging.mailing'),
+            model_name="delivery",
+            name="mailing",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="deliveries",
+                to="messaging.mailing",
+            ),
         ),
         migrations.AddField(
-            model_name='content',
-            name='mailing',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='contents', to='messaging.mailing'),
+            model_name="content",
+            name="mailing",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="contents",
+                to="messaging.mailing",
+            ),
         ),
         migrations.CreateModel(
-            name='Media',
+            name="Media",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('photo', 'photo'), ('video', 'video'), ('document', 'document'), ('audio', 'audio'), ('voice', 'voice')], max_length=10, verbose_name='kind')),
-                ('file', models.FileField(upload_to=messaging.models.media.media_path, verbose_name='file')),
-                ('name', models.CharField(max_length=255, verbose_name='name')),
-                ('mime_type', models.CharField(max_length=100, verbose_name='type')),
-                ('size', models.PositiveBigIntegerField(verbose_name='size')),
-                ('width', models.PositiveIntegerField(default=0)),
-                ('height', models.PositiveIntegerField(default=0)),
-                ('duration', models.FloatField(default=0)),
-                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='added')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("photo", "photo"),
+                            ("video", "video"),
+                            ("document", "document"),
+                            ("audio", "audio"),
+                            ("voice", "voice"),
+                        ],
+                        max_length=10,
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "file",
+                    models.FileField(
+                        upload_to=messaging.models.media.media_path, verbose_name="file"
+                    ),
+                ),
+                ("name", models.CharField(max_length=255, verbose_name="name")),
+                ("mime_type", models.CharField(max_length=100, verbose_name="type")),
+                ("size", models.PositiveBigIntegerField(verbose_name="size")),
+                ("width", models.PositiveIntegerField(default=0)),
+                ("height", models.PositiveIntegerField(default=0)),
+                ("duration", models.FloatField(default=0)),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(), verbose_name="added"
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'media file',
-                'verbose_name_plural': 'media files',
+                "verbose_name": "media file",
+                "verbose_name_plural": "media files",
             },
         ),
         migrations.CreateModel(
-            name='Tally',
+            name="Tally",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('status', models.CharField(choices=[('queued', 'Queued'), ('sending', 'Sending'), ('sent', 'Sent'), ('failed', 'Failed'), ('skipped', 'Skipped'), ('cancelled', 'Cancelled'), ('dead', 'Dead'), ('unknown', 'Unknown')], max_length=9)),
-                ('reason', models.CharField(blank=True, max_length=100)),
-                ('count', models.BigIntegerField()),
-                ('squashed', models.BooleanField(db_default=False)),
-                ('content', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='messaging.content')),
-                ('mailing', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.CASCADE, related_name='tallies', to='messaging.mailing')),
-                ('workspace', models.ForeignKey(db_constraint=False, db_index=False, editable=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("sending", "Sending"),
+                            ("sent", "Sent"),
+                            ("failed", "Failed"),
+                            ("skipped", "Skipped"),
+                            ("cancelled", "Cancelled"),
+                            ("dead", "Dead"),
+                            ("unknown", "Unknown"),
+                        ],
+                        max_length=9,
+                    ),
+                ),
+                ("reason", models.CharField(blank=True, max_length=100)),
+                ("count", models.BigIntegerField()),
+                ("squashed", models.BooleanField(db_default=False)),
+                (
+                    "content",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="messaging.content",
+                    ),
+                ),
+                (
+                    "mailing",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tallies",
+                        to="messaging.mailing",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Upload',
+            name="Upload",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('telegram_id', models.BigIntegerField()),
-                ('access_hash', models.BigIntegerField()),
-                ('file_reference', models.BinaryField()),
-                ('account', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='accounts.account')),
-                ('media', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='uploads', to='messaging.media')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("telegram_id", models.BigIntegerField()),
+                ("access_hash", models.BigIntegerField()),
+                ("file_reference", models.BinaryField()),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "media",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="messaging.media",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
         ),
         migrations.AddIndex(
-            model_name='mailing',
-            index=models.Index(condition=models.Q(('finished_at', None), ('single', False)), fields=['workspace'], name='mailing_unfinished'),
+            model_name="mailing",
+            index=models.Index(
+                condition=models.Q(("finished_at", None), ("single", False)),
+                fields=["workspace"],
+                name="mailing_unfinished",
+            ),
         ),
         migrations.AddIndex(
-            model_name='mailing',
-            index=models.Index(condition=models.Q(('expires_at__isnull', False), ('finished_at', None)), fields=['expires_at'], name='mailing_expiring'),
+            model_name="mailing",
+            index=models.Index(
+                condition=models.Q(("expires_at__isnull", False), ("finished_at", None)),
+                fields=["expires_at"],
+                name="mailing_expiring",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='mailing',
-            constraint=models.CheckConstraint(condition=models.Q(('paid_used__lte', models.F('paid_cap'))), name='within_paid_cap'),
+            model_name="mailing",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("paid_used__lte", models.F("paid_cap"))), name="within_paid_cap"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='mailing',
-            constraint=models.UniqueConstraint(condition=models.Q(('action', 'pin')), fields=('parent',), name='one_pin_mailing'),
+            model_name="mailing",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("action", "pin")), fields=("parent",), name="one_pin_mailing"
+            ),
         ),
         migrations.AddIndex(
-            model_name='logentry',
-            index=models.Index(fields=['workspace', 'id'], name='log_of_workspace'),
+            model_name="logentry",
+            index=models.Index(fields=["workspace", "id"], name="log_of_workspace"),
         ),
         migrations.AddIndex(
-            model_name='logentry',
-            index=django.contrib.postgres.indexes.BrinIndex(autosummarize=True, fields=['at'], name='log_by_time'),
+            model_name="logentry",
+            index=django.contrib.postgres.indexes.BrinIndex(
+                autosummarize=True, fields=["at"], name="log_by_time"
+            ),
         ),
         migrations.AddIndex(
-            model_name='delivery',
-            index=models.Index(fields=['mailing', 'id'], name='delivery_of_mailing'),
+            model_name="delivery",
+            index=models.Index(fields=["mailing", "id"], name="delivery_of_mailing"),
         ),
         migrations.AddIndex(
-            model_name='delivery',
-            index=models.Index(condition=models.Q(('status', 'queued')), fields=['account', 'stream', 'due_at', 'id'], name='delivery_due'),
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("status", "queued")),
+                fields=["account", "stream", "due_at", "id"],
+                name="delivery_due",
+            ),
         ),
         migrations.AddIndex(
-            model_name='delivery',
-            index=models.Index(condition=models.Q(('status', 'sending'), models.Q(('status', 'queued'), models.Q(('failures__gt', 0), ('stream__lt', 0), _connector='OR')), _connector='OR'), fields=['account', 'destination', 'id'], name='delivery_ahead'),
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(
+                    ("status", "sending"),
+                    models.Q(
+                        ("status", "queued"),
+                        models.Q(("failures__gt", 0), ("stream__lt", 0), _connector="OR"),
+                    ),
+                    _connector="OR",
+                ),
+                fields=["account", "destination", "id"],
+                name="delivery_ahead",
+            ),
         ),
         migrations.AddIndex(
-            model_name='delivery',
-            index=models.Index(condition=models.Q(('in_doubt', True), models.Q(('status', 'sending'), _negated=True)), fields=['account'], name='delivery_in_doubt'),
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(
+                    ("in_doubt", True), models.Q(("status", "sending"), _negated=True)
+                ),
+                fields=["account"],
+                name="delivery_in_doubt",
+            ),
         ),
         migrations.AddIndex(
-            model_name='delivery',
-            index=models.Index(condition=models.Q(('status__in', ['failed', 'skipped', 'cancelled', 'dead', 'unknown'])), fields=['mailing', 'status', 'id'], name='delivery_unsent'),
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(
+                    ("status__in", ["failed", "skipped", "cancelled", "dead", "unknown"])
+                ),
+                fields=["mailing", "status", "id"],
+                name="delivery_unsent",
+            ),
         ),
         migrations.AddIndex(
-            model_name='delivery',
-            index=models.Index(condition=models.Q(('dismissed', False), ('status__in', ['dead', 'unknown'])), fields=['workspace', 'id'], name='delivery_dead_letter'),
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("dismissed", False), ("status__in", ["dead", "unknown"])),
+                fields=["workspace", "id"],
+                name="delivery_dead_letter",
+            ),
         ),
         migrations.AddIndex(
-            model_name='delivery',
-            index=models.Index(condition=models.Q(('asked_id__isnull', False)), fields=['asked_id'], name='delivery_asked'),
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("asked_id__isnull", False)),
+                fields=["asked_id"],
+                name="delivery_asked",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='delivery',
-            constraint=models.UniqueConstraint(fields=('destination', 'mailing'), name='one_delivery'),
+            model_name="delivery",
+            constraint=models.UniqueConstraint(
+                fields=("destination", "mailing"), name="one_delivery"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='delivery',
-            constraint=models.CheckConstraint(condition=models.Q(models.Q(('status', 'sent'), _negated=True), models.Q(('in_doubt', False), ('message_ids__isnull', False)), _connector='OR'), name='sent_has_its_id'),
+            model_name="delivery",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("status", "sent"), _negated=True),
+                    models.Q(("in_doubt", False), ("message_ids__isnull", False)),
+                    _connector="OR",
+                ),
+                name="sent_has_its_id",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='delivery',
-            constraint=models.CheckConstraint(condition=models.Q(('in_doubt', False), ('status__in', ['queued', 'sending', 'unknown']), _connector='OR'), name='doubt_is_never_denied'),
+            model_name="delivery",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("in_doubt", False),
+                    ("status__in", ["queued", "sending", "unknown"]),
+                    _connector="OR",
+                ),
+                name="doubt_is_never_denied",
+            ),
         ),
         migrations.AddIndex(
-            model_name='tally',
-            index=models.Index(condition=models.Q(('squashed', False)), fields=['mailing'], name='tally_unsquashed'),
+            model_name="tally",
+            index=models.Index(
+                condition=models.Q(("squashed", False)), fields=["mailing"], name="tally_unsquashed"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='upload',
-            constraint=models.UniqueConstraint(fields=('media', 'account'), name='one_upload'),
+            model_name="upload",
+            constraint=models.UniqueConstraint(fields=("media", "account"), name="one_upload"),
         ),
     ]

@@ -7,131 +7,407 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('accounts', '0001_initial'),
-        ('workspaces', '0001_initial'),
+        ("accounts", "0001_initial"),
+        ("workspaces", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Destination',
+            name="Destination",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('person', 'Person'), ('group', 'Group'), ('supergroup', 'Supergroup'), ('channel', 'Channel')], default='person', max_length=10, verbose_name='kind')),
-                ('telegram_id', models.BigIntegerField(verbose_name='Telegram id')),
-                ('first_name', models.CharField(blank=True, db_default='', default='', max_length=200, verbose_name='first name')),
-                ('last_name', models.CharField(blank=True, db_default='', default='', max_length=200, verbose_name='last name')),
-                ('username', models.CharField(blank=True, db_default='', default='', max_length=64, verbose_name='username')),
-                ('title', models.CharField(blank=True, db_default='', default='', max_length=255, verbose_name='title')),
-                ('language', models.CharField(blank=True, db_default='', default='', max_length=16, verbose_name='language')),
-                ('timezone', models.CharField(blank=True, db_default='', default='', max_length=64, verbose_name='time zone')),
-                ('external_id', models.CharField(blank=True, db_default='', default='', max_length=200, verbose_name='your id')),
-                ('fields', models.JSONField(blank=True, db_default={}, default=dict, verbose_name='fields')),
-                ('tags', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), blank=True, db_default=[], default=list, size=None)),
-                ('last_active_at', models.DateTimeField(blank=True, null=True, verbose_name='last active')),
-                ('upgraded_at', models.DateTimeField(blank=True, null=True)),
-                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='added')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("person", "Person"),
+                            ("group", "Group"),
+                            ("supergroup", "Supergroup"),
+                            ("channel", "Channel"),
+                        ],
+                        default="person",
+                        max_length=10,
+                        verbose_name="kind",
+                    ),
+                ),
+                ("telegram_id", models.BigIntegerField(verbose_name="Telegram id")),
+                (
+                    "first_name",
+                    models.CharField(
+                        blank=True,
+                        db_default="",
+                        default="",
+                        max_length=200,
+                        verbose_name="first name",
+                    ),
+                ),
+                (
+                    "last_name",
+                    models.CharField(
+                        blank=True,
+                        db_default="",
+                        default="",
+                        max_length=200,
+                        verbose_name="last name",
+                    ),
+                ),
+                (
+                    "username",
+                    models.CharField(
+                        blank=True,
+                        db_default="",
+                        default="",
+                        max_length=64,
+                        verbose_name="username",
+                    ),
+                ),
+                (
+                    "title",
+                    models.CharField(
+                        blank=True, db_default="", default="", max_length=255, verbose_name="title"
+                    ),
+                ),
+                (
+                    "language",
+                    models.CharField(
+                        blank=True,
+                        db_default="",
+                        default="",
+                        max_length=16,
+                        verbose_name="language",
+                    ),
+                ),
+                (
+                    "timezone",
+                    models.CharField(
+                        blank=True,
+                        db_default="",
+                        default="",
+                        max_length=64,
+                        verbose_name="time zone",
+                    ),
+                ),
+                (
+                    "external_id",
+                    models.CharField(
+                        blank=True,
+                        db_default="",
+                        default="",
+                        max_length=200,
+                        verbose_name="your id",
+                    ),
+                ),
+                (
+                    "fields",
+                    models.JSONField(
+                        blank=True, db_default={}, default=dict, verbose_name="fields"
+                    ),
+                ),
+                (
+                    "tags",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        blank=True,
+                        db_default=[],
+                        default=list,
+                        size=None,
+                    ),
+                ),
+                (
+                    "last_active_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="last active"),
+                ),
+                ("upgraded_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(), verbose_name="added"
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Contact',
+            name="Contact",
+            fields=[],
+            options={
+                "verbose_name": "contact",
+                "verbose_name_plural": "contacts",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("audience.destination",),
+        ),
+        migrations.CreateModel(
+            name="Subscription",
             fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("none", "Wrote, but has not subscribed"),
+                            ("subscribed", "Subscribed"),
+                            ("stopped", "Stopped"),
+                            ("blocked", "Blocked"),
+                            ("deleted", "Account deleted"),
+                        ],
+                        default="none",
+                        max_length=10,
+                        verbose_name="status",
+                    ),
+                ),
+                ("may_reply", models.BooleanField(db_default=False, default=False)),
+                ("access_hash", models.BigIntegerField(db_default=0, default=0)),
+                (
+                    "changed_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(), verbose_name="since"
+                    ),
+                ),
+                (
+                    "account",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="subscriptions",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ConsentRecord",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("none", "Wrote, but has not subscribed"),
+                            ("subscribed", "Subscribed"),
+                            ("stopped", "Stopped"),
+                            ("blocked", "Blocked"),
+                            ("deleted", "Account deleted"),
+                        ],
+                        max_length=10,
+                        verbose_name="status",
+                    ),
+                ),
+                (
+                    "method",
+                    models.CharField(
+                        choices=[
+                            ("start", "/start"),
+                            ("keyword", "Keyword"),
+                            ("button", "Button"),
+                            ("import", "Import"),
+                            ("update", "Reported by Telegram"),
+                            ("send", "Found when sending"),
+                        ],
+                        max_length=10,
+                        verbose_name="how",
+                    ),
+                ),
+                (
+                    "source",
+                    models.TextField(blank=True, db_default="", default="", verbose_name="source"),
+                ),
+                (
+                    "wording",
+                    models.TextField(
+                        blank=True, db_default="", default="", verbose_name="wording shown"
+                    ),
+                ),
+                (
+                    "actor",
+                    models.CharField(
+                        blank=True, db_default="", default="", max_length=200, verbose_name="by"
+                    ),
+                ),
+                ("import_id", models.BigIntegerField(blank=True, null=True)),
+                (
+                    "message_id",
+                    models.IntegerField(blank=True, null=True, verbose_name="their message"),
+                ),
+                (
+                    "at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(), verbose_name="when"
+                    ),
+                ),
+                (
+                    "recorded_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(),
+                        verbose_name="recorded",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+                (
+                    "subscription",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="history",
+                        to="audience.subscription",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'contact',
-                'verbose_name_plural': 'contacts',
-                'proxy': True,
-                'indexes': [],
-                'constraints': [],
+                "abstract": False,
             },
-            bases=('audience.destination',),
         ),
         migrations.CreateModel(
-            name='Subscription',
+            name="Topic",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('status', models.CharField(choices=[('none', 'Wrote, but has not subscribed'), ('subscribed', 'Subscribed'), ('stopped', 'Stopped'), ('blocked', 'Blocked'), ('deleted', 'Account deleted')], default='none', max_length=10, verbose_name='status')),
-                ('may_reply', models.BooleanField(db_default=False, default=False)),
-                ('access_hash', models.BigIntegerField(db_default=0, default=0)),
-                ('changed_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='since')),
-                ('account', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='subscriptions', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
-            ],
-        ),
-        migrations.CreateModel(
-            name='ConsentRecord',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('status', models.CharField(choices=[('none', 'Wrote, but has not subscribed'), ('subscribed', 'Subscribed'), ('stopped', 'Stopped'), ('blocked', 'Blocked'), ('deleted', 'Account deleted')], max_length=10, verbose_name='status')),
-                ('method', models.CharField(choices=[('start', '/start'), ('keyword', 'Keyword'), ('button', 'Button'), ('import', 'Import'), ('update', 'Reported by Telegram'), ('send', 'Found when sending')], max_length=10, verbose_name='how')),
-                ('source', models.TextField(blank=True, db_default='', default='', verbose_name='source')),
-                ('wording', models.TextField(blank=True, db_default='', default='', verbose_name='wording shown')),
-                ('actor', models.CharField(blank=True, db_default='', default='', max_length=200, verbose_name='by')),
-                ('import_id', models.BigIntegerField(blank=True, null=True)),
-                ('message_id', models.IntegerField(blank=True, null=True, verbose_name='their message')),
-                ('at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='when')),
-                ('recorded_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='recorded')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
-                ('subscription', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='history', to='audience.subscription')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=60, verbose_name="name")),
+                (
+                    "transactional",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Its messages ignore quiet hours and the frequency cap, but never a stop.",
+                        verbose_name="transactional",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "verbose_name": "topic",
+                "verbose_name_plural": "topics",
             },
         ),
         migrations.CreateModel(
-            name='Topic',
+            name="TopicChoice",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=60, verbose_name='name')),
-                ('transactional', models.BooleanField(default=False, help_text='Its messages ignore quiet hours and the frequency cap, but never a stop.', verbose_name='transactional')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
-            ],
-            options={
-                'verbose_name': 'topic',
-                'verbose_name_plural': 'topics',
-            },
-        ),
-        migrations.CreateModel(
-            name='TopicChoice',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('joined', models.BooleanField()),
-                ('topic', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='choices', to='audience.topic')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("joined", models.BooleanField()),
+                (
+                    "topic",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="choices",
+                        to="audience.topic",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
         ),
         migrations.AddConstraint(
-            model_name='destination',
-            constraint=models.UniqueConstraint(fields=('workspace', 'telegram_id'), name='one_destination'),
+            model_name="destination",
+            constraint=models.UniqueConstraint(
+                fields=("workspace", "telegram_id"), name="one_destination"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='destination',
-            constraint=models.UniqueConstraint(condition=models.Q(('external_id', ''), _negated=True), fields=('workspace', 'external_id'), name='one_contact_per_external_id'),
+            model_name="destination",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("external_id", ""), _negated=True),
+                fields=("workspace", "external_id"),
+                name="one_contact_per_external_id",
+            ),
         ),
         migrations.AddField(
-            model_name='topicchoice',
-            name='contact',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='topic_choices', to='audience.contact'),
+            model_name="topicchoice",
+            name="contact",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="topic_choices",
+                to="audience.contact",
+            ),
         ),
         migrations.AddField(
-            model_name='subscription',
-            name='contact',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='subscriptions', to='audience.contact'),
+            model_name="subscription",
+            name="contact",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="subscriptions",
+                to="audience.contact",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='topic',
-            constraint=models.UniqueConstraint(fields=('workspace', 'name'), name='one_topic'),
+            model_name="topic",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="one_topic"),
         ),
         migrations.AddConstraint(
-            model_name='topicchoice',
-            constraint=models.UniqueConstraint(fields=('topic', 'contact'), name='one_choice'),
+            model_name="topicchoice",
+            constraint=models.UniqueConstraint(fields=("topic", "contact"), name="one_choice"),
         ),
         migrations.AddConstraint(
-            model_name='subscription',
-            constraint=models.UniqueConstraint(fields=('account', 'contact'), name='one_subscription'),
+            model_name="subscription",
+            constraint=models.UniqueConstraint(
+                fields=("account", "contact"), name="one_subscription"
+            ),
         ),
     ]

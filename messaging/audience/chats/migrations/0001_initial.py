@@ -5,44 +5,78 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('accounts', '0001_initial'),
-        ('audience', '0001_initial'),
-        ('workspaces', '0001_initial'),
+        ("accounts", "0001_initial"),
+        ("audience", "0001_initial"),
+        ("workspaces", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Chat',
-            fields=[
-            ],
+            name="Chat",
+            fields=[],
             options={
-                'verbose_name': 'chat',
-                'verbose_name_plural': 'chats',
-                'proxy': True,
-                'indexes': [],
-                'constraints': [],
+                "verbose_name": "chat",
+                "verbose_name_plural": "chats",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
             },
-            bases=('audience.destination',),
+            bases=("audience.destination",),
         ),
         migrations.CreateModel(
-            name='Rights',
+            name="Rights",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('access_hash', models.BigIntegerField(default=0)),
-                ('can_post', models.BooleanField(default=False, verbose_name='can post')),
-                ('can_post_stories', models.BooleanField(default=False, verbose_name='can post Stories')),
-                ('slow_mode_seconds', models.PositiveIntegerField(default=0, verbose_name='slow mode in seconds')),
-                ('next_send_at', models.DateTimeField(blank=True, null=True)),
-                ('account', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='rights', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
-                ('chat', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='rights', to='chats.chat')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("access_hash", models.BigIntegerField(default=0)),
+                ("can_post", models.BooleanField(default=False, verbose_name="can post")),
+                (
+                    "can_post_stories",
+                    models.BooleanField(default=False, verbose_name="can post Stories"),
+                ),
+                (
+                    "slow_mode_seconds",
+                    models.PositiveIntegerField(default=0, verbose_name="slow mode in seconds"),
+                ),
+                ("next_send_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "account",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rights",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+                (
+                    "chat",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rights",
+                        to="chats.chat",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('account', 'chat'), name='one_rights_row')],
+                "constraints": [
+                    models.UniqueConstraint(fields=("account", "chat"), name="one_rights_row")
+                ],
             },
         ),
     ]
