@@ -7,6 +7,7 @@ import dj_database_url
 from config.settings import env
 from config.settings.access import ACCESS_APPS, ACCESS_MIDDLEWARE
 from config.settings.api import API_APPS
+from config.settings.console import CONSOLE_APPS
 from config.settings.watching import WATCHING_APPS, WATCHING_MIDDLEWARE
 
 _ROOT = Path(__file__).resolve().parents[2]
@@ -30,9 +31,7 @@ PREGON_APPS = [
 ]
 
 INSTALLED_APPS = [
-    "unfold",
-    "unfold.contrib.filters",
-    "django.contrib.admin",
+    *CONSOLE_APPS,
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
