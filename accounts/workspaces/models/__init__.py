@@ -1,4 +1,4 @@
-from accounts.workspaces.models.people import Membership, User
+from accounts.workspaces.models.people import Invitation, Membership, User
 from accounts.workspaces.models.records import Alert, Event, FailedJob, QuotaEntry
 from accounts.workspaces.models.tenancy import Owned, Plan, Workspace
 
@@ -6,6 +6,7 @@ __all__ = [
     "Alert",
     "Event",
     "FailedJob",
+    "Invitation",
     "Membership",
     "Owned",
     "Plan",

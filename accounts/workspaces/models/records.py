@@ -28,10 +28,13 @@ class Event(Owned):
     at = models.DateTimeField(_("when"), db_default=Now())
 
     class Meta:
+        verbose_name = _("event")
+        verbose_name_plural = _("events")
         indexes = [
             models.Index(
                 fields=["contact_id"], condition=Q(contact_id__isnull=False), name="event_contact"
-            )
+            ),
+            models.Index(fields=["workspace", "id"], condition=~Q(actor=""), name="event_audit"),
         ]
 
     def __str__(self) -> str:

@@ -40,6 +40,9 @@ class Workspace(models.Model):
     )
     frequency_hours = models.PositiveSmallIntegerField(_("cap's period in hours"), default=24)
     requires_approval = models.BooleanField(_("a second person approves campaigns"), default=False)
+    requires_two_factor = models.BooleanField(
+        _("members must use two-factor login"), default=False, db_default=False
+    )
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
 
     class Meta:
