@@ -87,7 +87,9 @@ in `tests/support/`, with `mark` in the text that the row shows::
         return Topic.objects.create(workspace=workspace, name=mark)
 """
 
-from accounts.workspaces.console.base import OperatorAdmin, ReadOnlyAdmin, WorkspaceAdmin
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from accounts.workspaces.console.display import (
     Facts,
     Table,
@@ -115,6 +117,17 @@ from accounts.workspaces.console.visits import (
     user_of,
     workspace_of,
 )
+
+if TYPE_CHECKING:
+    from accounts.workspaces.console.base import OperatorAdmin, ReadOnlyAdmin, WorkspaceAdmin
+else:
+
+    def __getattr__(name):
+        # Importing unfold's admin loads every template tag, and ours import this package.
+        if name in __all__:
+            return getattr(import_module(f"{__name__}.base"), name)
+        raise AttributeError(name)
+
 
 __all__ = [
     "ANYONE",
