@@ -10,7 +10,6 @@ from django.db.models import Model, ProtectedError, QuerySet, RestrictedError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
-from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
@@ -31,8 +30,6 @@ class ConsoleAdmin(DeclaringAdmin[M]):
     section: Section | None = None
     icon = "circle"
     order = 50
-    #: The name in the sidebar and above the list, where the model's plural will not do.
-    title: StrOrPromise = ""
     #: Shown in place of a list that has no rows yet.
     empty_text: StrOrPromise = ""
     can_add = True
@@ -44,10 +41,6 @@ class ConsoleAdmin(DeclaringAdmin[M]):
     list_max_show_all = 0
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
-
-    @property
-    def list_title(self) -> StrOrPromise:
-        return self.title or capfirst(str(self.opts.verbose_name_plural))
 
     def entry(self, request: HttpRequest) -> Entry | None:
         if self.section is None or not self.has_view_permission(request):

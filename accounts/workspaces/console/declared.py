@@ -29,8 +29,14 @@ D = TypeVar("D")
 class DeclaringAdmin(ModelAdmin[M]):
     view_role: str = Role.VIEWER
     change_role: str = Role.EDITOR
+    #: The name in the sidebar and above the list, where the model's plural will not do.
+    title: StrOrPromise = ""
     overview = False
     overview_template = "console/overview.html"
+
+    @property
+    def list_title(self) -> StrOrPromise:
+        return self.title or capfirst(str(self.opts.verbose_name_plural))
 
     def facts(self, request: HttpRequest, row: M, /) -> Sequence[tuple[StrOrPromise, object]]:
         return []
@@ -89,7 +95,7 @@ class DeclaringAdmin(ModelAdmin[M]):
         return path(route, self.admin_site.admin_view(guarded), name=self.url_name(name))
 
     def crumbs(self, row: M | None = None) -> list[Crumb]:
-        to_list: Crumb = (capfirst(self.opts.verbose_name_plural), self.list_url())
+        to_list: Crumb = (self.list_title, self.list_url())
         return [to_list] if row is None else [to_list, (str(row), url_of(row))]
 
     def _verb_view(

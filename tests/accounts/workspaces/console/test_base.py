@@ -11,6 +11,7 @@ from django.contrib import admin
 from django.http import StreamingHttpResponse
 from django.urls import path
 from django.utils import timezone
+from playwright.sync_api import expect
 
 from accounts.workspaces.console import (
     Role,
@@ -213,4 +214,4 @@ def test_a_panel_refreshes_and_buttons_follow_the_state(page, entry):
     page.get_by_text("0 so far").wait_for()
     QuotaEntry.objects.update(messages=3)
     page.get_by_role("button", name="Add one").wait_for(state="detached")
-    assert page.get_by_role("link", name="Ledger").count() == 2
+    expect(page.get_by_role("link", name="Ledger")).to_have_count(2)
