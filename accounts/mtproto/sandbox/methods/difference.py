@@ -1,0 +1,69 @@
+"""Catching up: https://core.telegram.org/api/updates"""
+
+import time
+
+from accounts.mtproto.sandbox.errors import require
+from accounts.mtproto.sandbox.methods.registry import Call, method
+from accounts.mtproto.sandbox.tl import TL, Encoded, functions, types
+from accounts.mtproto.sandbox.world import feed, history
+
+
+@method(functions.updates.GetState)
+def get_state(call: Call, request: TL) -> TL:
+    call.account.tally.state_calls += 1
+    call.world.store.save(call.account)
+    return _state(call.account.pts, call.account.qts, int(time.time()))
+
+
+@method(functions.updates.GetDifference)
+def get_difference(call: Call, request: TL) -> TL:
+    world, account, now = call.world, call.account, int(time.time())
+    account.tally.difference_calls += 1
+    world.store.save(account)
+    require(request.pts > 0, "PERSISTENT_TIMESTAMP_EMPTY")
+    require(request.pts <= account.pts, "PERSISTENT_TIMESTAMP_INVALID")
+    if request.pts < account.forgotten_pts:
+        return types.updates.DifferenceTooLong(pts=account.forgotten_pts)
+    if request.pts_total_limit and account.pts - request.pts > request.pts_total_limit:
+        return types.updates.DifferenceTooLong(pts=account.pts)
+    size = world.settings.difference_slice
+    size = max(1, min(size, request.pts_limit or size))
+    entries = feed.since(world, account, request.pts, request.qts, size + 1)
+    if len(entries) > size:
+        return _slice(call, request, entries[:size])
+    chats = [chat for chat, at in account.changed_chats.items() if at >= request.date]
+    if not entries and not chats and request.qts == account.qts:
+        return types.updates.DifferenceEmpty(date=now, seq=0)
+    state = _state(account.pts, account.qts, now)
+    return types.updates.Difference(**_replay(call, entries, chats), state=state)
+
+
+def _slice(call: Call, request: TL, entries: list[feed.Entry]) -> TL:
+    pts = max((entry.pts for entry in entries if not entry.by_qts), default=request.pts)
+    qts = max((entry.qts for entry in entries if entry.by_qts), default=request.qts)
+    state = _state(pts, qts, request.date)
+    return types.updates.DifferenceSlice(**_replay(call, entries, []), intermediate_state=state)
+
+
+def _replay(call: Call, entries: list[feed.Entry], chats: list[int]) -> dict[str, list[TL]]:
+    messages, others, peers = [], [], list(chats)
+    for entry in entries:
+        if entry.body is not None:
+            others.append(Encoded(entry.body))
+            peers += (entry.person, entry.chat)
+        elif message := history.by_seq(call.world, entry.message or 0):
+            messages.append(call.message(message))
+            peers += (message.peer, message.sender)
+            if message.random_id is not None:
+                others.append(types.UpdateMessageID(id=message.id, random_id=message.random_id))
+    others += [feed.chat_changed(call.world.chats[chat]) for chat in chats]
+    return {
+        "new_messages": messages,
+        "new_encrypted_messages": [],
+        "other_updates": others,
+        **call.peers(peers),
+    }
+
+
+def _state(pts: int, qts: int, date: int) -> TL:
+    return types.updates.State(pts=pts, qts=qts, date=date, seq=0, unread_count=0)

@@ -1,0 +1,1 @@
+"""What Telegram knows: accounts, people, chats and messages, and the rules between them."""
