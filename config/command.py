@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import MutableMapping
 from pathlib import Path
@@ -21,6 +22,8 @@ def main() -> None:
         _run_django(arguments)
     except StackError as error:
         sys.exit(f"pregon: {error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
 
 
 def _parser() -> argparse.ArgumentParser:

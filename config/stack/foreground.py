@@ -11,7 +11,6 @@ from config.stack.home import Home
 from config.stack.running import RunningStack, running
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_INTERRUPTED = 130
 
 
 def up(home: Home, *, sandbox: bool, copies: Mapping[str, int]) -> int:
@@ -21,7 +20,7 @@ def up(home: Home, *, sandbox: bool, copies: Mapping[str, int]) -> int:
 
 
 def demo(home: Home, *, then_exit: bool) -> int:
-    verdict = _INTERRUPTED
+    verdict = 128 + signal.SIGINT
     with suppress(KeyboardInterrupt), _started(home, sandbox=True, copies={}) as stack:
         failed = stack.run("config", "demo_campaign", stdin=stack.details).returncode != 0
         verdict = int(failed)

@@ -27,7 +27,7 @@ class Ports(ExitStack):
             tcp = attempt.enter_context(socket.socket())
             tcp.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             tcp.bind((LOOPBACK, port))
-            port = tcp.getsockname()[1]
+            port = int(tcp.getsockname()[1])
             # Two stacks that start together would both find the TCP port free. Only one of
             # them can have the UDP port of the same number.
             attempt.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind((LOOPBACK, port))

@@ -36,5 +36,5 @@ class Workers:
                 replies = self._celery.control.ping(timeout=0.5, limit=len(pids), connection=broker)
         except (KombuError, redis.RedisError, OSError):
             return False
-        self._answered.update(name for reply in replies for name in reply)
+        self._answered.update(name for reply in replies or () for name in reply)
         return all(any(f"-{pid}@" in name for name in self._answered) for pid in pids)
