@@ -39,6 +39,7 @@ class Telegram:
         With `listen` off the connection only sends, and leaves the account's updates to others.
         """
         self.target = target
+        self.visits: dict[int, Session] = {}  # keys for the other data centres, which hold files
         self._right = Right(right_until)
         self._timings = timings
         self._listen = listen
@@ -172,7 +173,4 @@ class Telegram:
 
     def ask(self, query: Any) -> Any:
         """Make one call beside the window, and wait for its answer."""
-        return loop.run(self._ask(query))
-
-    async def _ask(self, query: Any) -> Any:
-        return await self.connection.ask(query)
+        return loop.run(self.connection.call(query))

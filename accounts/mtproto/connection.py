@@ -91,6 +91,10 @@ class Connection:
         self.write([Call(body, done)])
         return future
 
+    async def call(self, query: Any) -> Any:
+        """`ask` as a coroutine, which another thread can hand to the loop."""
+        return await self.ask(query)
+
     def write(self, calls: Sequence[Call]) -> None:
         for group in _packets(calls):
             if not self._write_packet(group):

@@ -4,6 +4,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -30,9 +31,13 @@ def get() -> asyncio.AbstractEventLoop:
         return _loop
 
 
+def start(work: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, get())
+
+
 def run(work: Coroutine[Any, Any, T]) -> T:
     """Wait for `work`, which must keep its own deadline."""
-    return asyncio.run_coroutine_threadsafe(work, get()).result()
+    return start(work).result()
 
 
 def call(function: Callable[[], T]) -> T:

@@ -1,0 +1,181 @@
+"""Files to and from Telegram, a part at a time, on a connection of their own.
+
+The window goes on meanwhile, and these may be called from a second thread.
+"""
+
+import secrets
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from pyrogram import raw
+
+from accounts.mtproto import keys, loop
+from accounts.mtproto.attachments import attachment
+from accounts.mtproto.client import Telegram
+from accounts.mtproto.connection import Connection
+from accounts.mtproto.errors import disconnected, refusal
+from accounts.mtproto.greeting import open_connection
+from accounts.mtproto.outcomes import Kind, Outcome, TelegramError
+from accounts.mtproto.requests import FileInfo, MediaRef
+
+_PART = 512 * 1024
+_PARTS_IN_FLIGHT = 4
+_MOST_PARTS = 4000
+_BIG = 10 * 1024 * 1024
+
+
+def upload(telegram: Telegram, stream: BinaryIO, info: FileInfo) -> MediaRef:
+    """Give Telegram the `info.size` bytes of `stream`, for this account to send again and again."""
+    parts = -(-info.size // _PART)
+    if not 0 < parts <= _MOST_PARTS:
+        raise refusal("FILE_TOO_BIG" if parts > 0 else "FILE_EMPTY")
+    file_id = secrets.randbits(63)
+    with _file_connection(telegram, telegram.session.dc_id) as connection:
+        _save(connection, _part_queries(stream, info.size, file_id, parts))
+    name = info.name or "file"
+    if info.size > _BIG:
+        file = raw.types.InputFileBig(id=file_id, parts=parts, name=name)
+    else:
+        file = raw.types.InputFile(id=file_id, parts=parts, name=name, md5_checksum="")
+    media = telegram.ask(
+        raw.functions.messages.UploadMedia(
+            peer=raw.types.InputPeerSelf(), media=_uploaded(file, info)
+        )
+    )
+    held = attachment(media)
+    if held is None or held.ref is None:
+        raise refusal("MEDIA_EMPTY")
+    return held.ref
+
+
+def _part_queries(stream: BinaryIO, size: int, file_id: int, parts: int) -> Iterator[Any]:
+    for index in range(parts):
+        data = _read(stream, min(_PART, size - index * _PART))
+        part = {"file_id": file_id, "file_part": index, "bytes": data}
+        if size > _BIG:
+            yield raw.functions.upload.SaveBigFilePart(file_total_parts=parts, **part)
+        else:
+            yield raw.functions.upload.SaveFilePart(**part)
+    if stream.read(1):
+        raise refusal("FILE_SIZE_WRONG")
+
+
+def _read(stream: BinaryIO, length: int) -> bytes:
+    """A stream from remote storage may give less than it was asked for."""
+    data = bytearray()
+    while len(data) < length:
+        if not (more := stream.read(length - len(data))):
+            raise refusal("FILE_SIZE_WRONG")
+        data += more
+    return bytes(data)
+
+
+def _save(connection: Connection, queries: Iterator[Any]) -> None:
+    in_flight: deque[Future[Any]] = deque()
+
+    def settle(down_to: int) -> None:
+        while len(in_flight) > down_to:
+            if not in_flight.popleft().result():
+                raise TelegramError(Outcome(Kind.IN_DOUBT, "FILE_PART_NOT_SAVED"))
+
+    for query in queries:
+        in_flight.append(loop.start(connection.call(query)))
+        settle(_PARTS_IN_FLIGHT - 1)
+    settle(0)
+
+
+def _uploaded(file: Any, info: FileInfo) -> Any:
+    if info.kind == "photo":
+        return raw.types.InputMediaUploadedPhoto(file=file)
+    attributes = [raw.types.DocumentAttributeFilename(file_name=file.name)]
+    if info.kind == "video":
+        attributes.append(
+            raw.types.DocumentAttributeVideo(
+                duration=float(info.duration), w=info.width, h=info.height, supports_streaming=True
+            )
+        )
+    elif info.kind in ("audio", "voice"):
+        attributes.append(
+            raw.types.DocumentAttributeAudio(
+                duration=round(info.duration), voice=info.kind == "voice"
+            )
+        )
+    return raw.types.InputMediaUploadedDocument(
+        file=file,
+        mime_type=info.mime_type,
+        attributes=attributes,
+        force_file=info.kind == "document",
+        # Without it a silent video becomes an animation, which no album may hold.
+        nosound_video=info.kind == "video",
+    )
+
+
+def download(telegram: Telegram, ref: MediaRef, into: BinaryIO, limit: int) -> int:
+    """Write the file to `into` and return its size. Past `limit` bytes it is FILE_TOO_BIG."""
+    try:
+        return _fetch(telegram, ref.dc_id or telegram.session.dc_id, ref, into, limit)
+    except TelegramError as error:
+        if error.outcome.reason != "FILE_MIGRATE":
+            raise
+        return _fetch(telegram, error.outcome.dc_id, ref, into, limit)
+
+
+def _fetch(telegram: Telegram, dc_id: int, ref: MediaRef, into: BinaryIO, limit: int) -> int:
+    photo = ref.kind == "photo"
+    place = raw.types.InputPhotoFileLocation if photo else raw.types.InputDocumentFileLocation
+    location = place(
+        id=ref.id,
+        access_hash=ref.access_hash,
+        file_reference=ref.file_reference,
+        thumb_size=(ref.size_name or "x") if photo else "",
+    )
+    size = 0
+    with _file_connection(telegram, dc_id) as connection:
+        while True:
+            query = raw.functions.upload.GetFile(location=location, offset=size, limit=_PART)
+            part = loop.run(connection.call(query)).bytes
+            size += len(part)
+            if size > limit:
+                raise refusal("FILE_TOO_BIG")
+            into.write(part)
+            if len(part) < _PART:
+                return size
+
+
+@contextmanager
+def _file_connection(telegram: Telegram, dc_id: int) -> Iterator[Connection]:
+    home = dc_id == telegram.session.dc_id
+    try:
+        connection = loop.run(_open(telegram, dc_id))
+        try:
+            yield connection
+        finally:
+            loop.run(connection.wire.close())
+    except TelegramError as error:
+        if home or error.outcome.kind is not Kind.LOGGED_OUT:
+            raise
+        # Another data centre forgetting us says nothing of the account's own session.
+        telegram.visits.pop(dc_id, None)
+        raise TelegramError(disconnected(error.outcome.reason)) from error
+
+
+async def _open(telegram: Telegram, dc_id: int) -> Connection:
+    dialler = telegram.dialler
+    session = telegram.session if dc_id == telegram.session.dc_id else telegram.visits.get(dc_id)
+    if session:
+        return await open_connection(dialler, session, listen=False, media=True)
+    permit = await telegram.connection.ask(raw.functions.auth.ExportAuthorization(dc_id=dc_id))
+    session = await keys.create(dialler, dc_id)
+    connection = await open_connection(dialler, session, listen=False, media=True)
+    try:
+        await connection.ask(
+            raw.functions.auth.ImportAuthorization(id=permit.id, bytes=permit.bytes)
+        )
+    except TelegramError:
+        await connection.wire.close()
+        raise
+    telegram.visits[dc_id] = session
+    return connection
