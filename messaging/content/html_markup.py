@@ -32,7 +32,7 @@ _LANGUAGE = re.compile(r"[\w+#.-]{0,64}")
 
 class _Tag(NamedTuple):
     name: str
-    index: int
+    start: int
     end: int
     closing: bool
     attributes: dict[str, str]
@@ -70,7 +70,7 @@ class _Parser:
         self.builder.write(_unescape(self.source, done, len(self.source)))
         if self.open:
             tag = self.open[-1]
-            raise MarkupError(tag.index, f"<{tag.name}> is never closed. Add </{tag.name}>.")
+            raise MarkupError(tag.start, f"<{tag.name}> is never closed. Add </{tag.name}>.")
         return self.builder.finish()
 
     def _read(self, index: int) -> _Tag:
@@ -96,11 +96,11 @@ class _Parser:
         self._check_nesting(tag)
         kind = _TYPES[tag.name]
         if tag.name == "span" and tag.attributes.get("class") != "tg-spoiler":
-            raise MarkupError(tag.index, '<span> works only with class="tg-spoiler". Remove it.')
+            raise MarkupError(tag.start, '<span> works only with class="tg-spoiler". Remove it.')
         if tag.name == "a":
             if "href" not in tag.attributes:
-                raise MarkupError(tag.index, '<a> has no target. Add href="https://…".')
-            self.builder.open(kind, url=links.written(tag.attributes["href"], tag.index))
+                raise MarkupError(tag.start, '<a> has no target. Add href="https://…".')
+            self.builder.open(kind, url=links.written(tag.attributes["href"], tag.start))
         elif tag.name == "pre":
             self.builder.open(kind, language=self._language(tag))
         elif tag.name == "blockquote" and "expandable" in tag.attributes:
@@ -111,12 +111,12 @@ class _Parser:
 
     def _check_nesting(self, tag: _Tag) -> None:
         if len(self.open) >= limits.MARKUP_DEPTH:
-            raise MarkupError(tag.index, f"Tags nest more than {limits.MARKUP_DEPTH} deep here.")
+            raise MarkupError(tag.start, f"Tags nest more than {limits.MARKUP_DEPTH} deep here.")
         for outer in self.open:
             in_code = outer.name in ("code", "pre") and (outer.name, tag.name) != ("pre", "code")
             if in_code or (outer.name == tag.name and tag.name in ("a", "blockquote")):
                 detail = f"<{tag.name}> cannot stand inside <{outer.name}>."
-                raise MarkupError(tag.index, f"{detail} Put </{outer.name}> before it.")
+                raise MarkupError(tag.start, f"{detail} Put </{outer.name}> before it.")
 
     def _language(self, pre: _Tag) -> str:
         if not _CODE_IN_PRE.match(self.source, pre.end):
@@ -127,10 +127,10 @@ class _Parser:
 
     def _close(self, tag: _Tag) -> None:
         if all(outer.name != tag.name for outer in self.open):
-            raise MarkupError(tag.index, f"</{tag.name}> closes nothing. Remove it or open it.")
+            raise MarkupError(tag.start, f"</{tag.name}> closes nothing. Remove it or open it.")
         if (inner := self.open.pop().name) != tag.name:
             detail = f"</{tag.name}> comes while <{inner}> is open. Put </{inner}> before it."
-            raise MarkupError(tag.index, detail)
+            raise MarkupError(tag.start, detail)
         self.builder.close()
 
 

@@ -8,14 +8,17 @@ from io import StringIO
 from typing import Any, TextIO
 from urllib.parse import quote
 
-from liquid import BoundTemplate, Environment, RenderContext, Token
+from liquid import BoundTemplate, Environment, Mode, RenderContext, Token
 from liquid.ast import BlockNode, Node
 from liquid.builtin.content import ContentNode, Literal
 from liquid.builtin.expressions.logical import EqExpression, NeExpression
 from liquid.builtin.expressions.primitive import Blank, Empty, RangeLiteral, StringLiteral
 from liquid.builtin.tags.for_tag import ForNode
+from liquid.builtin.tags.if_tag import IfTag
+from liquid.builtin.tags.unless_tag import UnlessTag
 from liquid.exceptions import ResourceLimitError
 from liquid.expression import Expression
+from liquid.output import LimitedStringIO
 from liquid.stringify import to_liquid_string
 
 from messaging.content import limits
@@ -59,11 +62,23 @@ class _TextTag(Literal):
     node_class = _Text
 
 
+class _If(IfTag):
+    mode = Mode.STRICT  # or {% else if x %} would pass for {% else %}
+
+
+class _Unless(UnlessTag):
+    mode = Mode.STRICT
+
+
 class _Context(RenderContext):
     def __init__(self, template: BoundTemplate, values: Mapping[str, object]) -> None:
         super().__init__(template, globals=values)
         self.passes = 0
         self.deadline = 0.0
+
+    def get_buffer(self, buf: TextIO | None = None) -> StringIO:
+        # The library's own buffer would rewrite the line endings in a captured value.
+        return LimitedStringIO(limit=limits.LIQUID_OUTPUT, newline="")
 
     def watch_time(self) -> None:
         now = time.thread_time()
@@ -107,12 +122,12 @@ class _BoundedRange(RangeLiteral):
 
 class _Environment(Environment):
     block_nesting_limit = limits.LIQUID_DEPTH
-    output_stream_limit = limits.LIQUID_OUTPUT
     suppress_blank_control_flow_blocks = False  # in a chat, a space or a line break shows
 
     def setup_tags_and_filters(self, *, extra: bool = False) -> None:
         super().setup_tags_and_filters(extra=extra)
-        self.add_tag(_TextTag)
+        for ours in (_TextTag, _If, _Unless):
+            self.add_tag(ours)
         self.add_filter("url_encode", lambda value: Encoded(quote(as_text(value), safe="")))
         # These read files, or exist to write HTML, which would arrive as text.
         for tag in ("include", "render", "tablerow", "ifchanged"):

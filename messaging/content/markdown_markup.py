@@ -59,12 +59,16 @@ class _Writer:
                 self.builder.open("bold" if token.type == "heading_open" else "blockquote")
             case "heading_close" | "blockquote_close":
                 self.builder.close()
-            case "bullet_list_open" | "ordered_list_open":
-                self.lists.append(_List())
-            case "bullet_list_close" | "ordered_list_close":
-                self.lists.pop()
-            case "list_item_open":
-                self._item(token)
+            case _:
+                self._list(token)
+
+    def _list(self, token: Token) -> None:
+        if token.type.endswith("_list_open"):
+            self.lists.append(_List())
+        elif token.type.endswith("_list_close"):
+            self.lists.pop()
+        elif token.type == "list_item_open":
+            self._item(token)
 
     def _index(self) -> int:
         return line_start(self.source, self.line)

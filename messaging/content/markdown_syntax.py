@@ -16,6 +16,7 @@ from messaging.content.errors import MarkupError
 
 _PAIRS = {"~": "s", "|": "spoiler"}
 _ORDINARY = re.compile(r"[^\n&*:<\[\\\]_`~|]+")
+_TIMES = re.compile(r"(?<=\d)\*\d")
 _REST_OF_URL = re.compile(r"://(?:(?!\*\*|\|\||~~)[^\s<>`\\\[\]])+")
 
 
@@ -44,8 +45,10 @@ def _text(state: StateInline, silent: bool) -> bool:
 
 def _bare_url(state: StateInline, silent: bool) -> bool:
     """Underscores and stars inside an address belong to it."""
+    if silent or not state.pending[-5:].lower().endswith(("http", "https")):
+        return False
     found = _REST_OF_URL.match(state.src, state.pos, state.posMax)
-    if silent or not found or not state.pending[-5:].lower().endswith(("http", "https")):
+    if not found:
         return False
     awaited = "".join(chr(each.marker) for each in state.delimiters if each.open)
     rest = links.without_punctuation(found[0], marks=awaited)
@@ -61,10 +64,10 @@ def _markers(state: StateInline, silent: bool) -> bool:
         return False
     opens, closes, length = state.scanDelims(start, char != "_")
     state.pos += length
-    if char in _PAIRS and length != 2:
+    if (char in _PAIRS and length != 2) or _TIMES.match(state.src, start):
         state.pending += char * length
         return True
-    # Left unpaired, "2*3" and "price*" are text; "*word" and "word**" are mistakes.
+    # Left unpaired, "a*b" and "price*" are text; "*word" and "word**" are mistakes.
     must_pair = opens != closes and (opens or length > 1) and length <= 3
     if length > 1 and char != "_":
         # CommonMark would not close "**Total:**5", nor bold that ends a Chinese clause.

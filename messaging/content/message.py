@@ -1,4 +1,4 @@
-"""A message as it is stored, and its JSON. Only the shape is judged here; `checks` does the rest."""
+"""A message as it is stored, and its JSON. Only the shape is judged here; see `checks`."""
 
 import json
 import re

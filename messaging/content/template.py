@@ -11,7 +11,13 @@ from itertools import count
 from liquid import BoundTemplate
 from liquid.ast import Node
 from liquid.builtin.content import ContentNode
-from liquid.builtin.expressions import FilteredExpression, KeywordArgument, Path, StringLiteral
+from liquid.builtin.expressions import (
+    FilteredExpression,
+    KeywordArgument,
+    Path,
+    PositionalArgument,
+    StringLiteral,
+)
 from liquid.builtin.expressions.filtered import Filter
 from liquid.builtin.output import OutputNode
 from liquid.exceptions import BlockNestingError, LiquidError, ResourceLimitError
@@ -21,7 +27,7 @@ from messaging.content.errors import ContentError, MarkupError, position
 from messaging.content.layout import Layout
 from messaging.content.liquid_engine import ENGINE, Shape, as_text, is_missing
 
-# python-liquid's lexer takes quadratic time over such a run in a tag that is never closed.
+_SHOWN_RAW = 20  # so many unclosed tags may be meant as text, inside {% raw %}
 _LONG_RUN = re.compile(r"\{[{%]-?(\s{100}|\s*+(\w{100}|#?\w*+\s{100}))")
 _OPENING = re.compile(r"\{[{%]")
 
@@ -59,12 +65,7 @@ class Template:
 
     def _compile(self) -> tuple[BoundTemplate, dict[str, int], frozenset[str]]:
         """The template, where each name that it needs is first used, and all it may read."""
-        if len(_OPENING.findall(self.source)) > limits.LIQUID_TAGS:
-            detail = f"There are more than {limits.LIQUID_TAGS} Liquid tags. Remove some."
-            raise self.error("too_complex", detail)
-        if found := _LONG_RUN.search(self.source):
-            detail = "This tag starts with 100 or more spaces or letters in a row. Shorten it."
-            raise self.error("bad_liquid", detail, found.start())
+        self._check_tags()
         try:
             template = liquid_engine.parse(self.source)
             analysis = template.analyze(include_partials=False)
@@ -81,6 +82,20 @@ class Template:
         always = {name for node in template.nodes for name in node.template_scope()}
         sometimes = (analysis.locals.keys() - always) & analysis.variables.keys()
         return template, required, frozenset({*required, *map(str, sometimes)})
+
+    def _check_tags(self) -> None:
+        """Refuse at once what python-liquid's lexer would take quadratic time over."""
+        if len(_OPENING.findall(self.source)) > limits.LIQUID_TAGS:
+            detail = f"There are more than {limits.LIQUID_TAGS} Liquid tags. Remove some."
+            raise self.error("too_complex", detail)
+        if found := _LONG_RUN.search(self.source):
+            detail = "This tag starts with 100 or more spaces or letters in a row. Shorten it."
+            raise self.error("bad_liquid", detail, found.start())
+        for opening, closing in (("{{", "}}"), ("{%", "%}")):
+            rest = self.source.rfind(closing) + 1
+            if self.source.count(opening, rest) > _SHOWN_RAW:
+                detail = f'"{opening}" is never closed. Add "{closing}".'
+                raise self.error("bad_liquid", detail, self.source.find(opening, rest))
 
     def _check_filter(self, used: Filter) -> None:
         index = used.token.start_index
@@ -167,10 +182,6 @@ def _lookup(node: Node) -> tuple[str, str | None] | None:
             match expression.filters:
                 case None | []:
                     return name, None
-                case [Filter(name="default", args=[argument])]:
-                    value = argument.value
-                    if isinstance(value, StringLiteral) and not isinstance(
-                        argument, KeywordArgument
-                    ):
-                        return name, value.value
+                case [Filter(name="default", args=[PositionalArgument(value=value)])]:
+                    return (name, value.value) if isinstance(value, StringLiteral) else None
     return None

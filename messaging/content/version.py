@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from accounts.mtproto.requests import Button, Poll
 from messaging.content import limits, links, slots
+from messaging.content.errors import ContentError
 from messaging.content.formatted import is_blank
 from messaging.content.html_markup import parse_html
 from messaging.content.layout import Layout, parse_plain
@@ -133,18 +134,18 @@ def check_link(template: Template, url: str) -> None:
         raise template.error("bad_url", f'The link "{slots.shown(url)}" {problem}')
 
 
-def empty(template: Template) -> Exception:
+def empty(template: Template) -> ContentError:
     advice = 'Give its variables a default: {{ name | default: "…" }}.'
     detail = f"The text is empty. {advice if template.variables else 'Write something.'}"
     return template.error("empty", detail)
 
 
-def too_long(template: Template, length: int, limit: int, note: str = "") -> Exception:
+def too_long(template: Template, length: int, limit: int, note: str = "") -> ContentError:
     detail = f"The text has {length:,} characters{note}, and the limit here is {limit:,}."
     return template.error("too_long", f"{detail} Shorten it by {length - limit:,}.")
 
 
-def too_formatted(template: Template, count: int) -> Exception:
+def too_formatted(template: Template, count: int) -> ContentError:
     detail = f"The text has {count:,} links and formatted stretches, and Telegram keeps"
     return template.error("too_many", f"{detail} {limits.ENTITIES}. Remove some.")
 
