@@ -1,5 +1,27 @@
 """Telegram's methods. Importing a module registers the ones it answers."""
 
-from accounts.mtproto.sandbox.methods import config, difference, login, sending
+from accounts.mtproto.sandbox.methods import (
+    chats,
+    config,
+    dialogs,
+    difference,
+    editing,
+    login,
+    media,
+    reading,
+    sending,
+    stories,
+)
 
-__all__ = ["config", "difference", "login", "sending"]
+__all__ = [
+    "chats",
+    "config",
+    "dialogs",
+    "difference",
+    "editing",
+    "login",
+    "media",
+    "reading",
+    "sending",
+    "stories",
+]

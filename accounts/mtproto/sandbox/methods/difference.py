@@ -31,11 +31,11 @@ def get_difference(call: Call, request: TL) -> TL:
     entries = feed.since(world, account, request.pts, request.qts, size + 1)
     if len(entries) > size:
         return _slice(call, request, entries[:size])
-    chats = [chat for chat, at in account.changed_chats.items() if at >= request.date]
-    if not entries and not chats and request.qts == account.qts:
+    uncounted = feed.uncounted_since(world, account, request.date)
+    if not entries and not uncounted and request.qts == account.qts:
         return types.updates.DifferenceEmpty(date=now, seq=0)
     state = _state(account.pts, account.qts, now)
-    return types.updates.Difference(**_replay(call, entries, chats), state=state)
+    return types.updates.Difference(**_replay(call, entries, uncounted), state=state)
 
 
 def _slice(call: Call, request: TL, entries: list[feed.Entry]) -> TL:
@@ -45,8 +45,10 @@ def _slice(call: Call, request: TL, entries: list[feed.Entry]) -> TL:
     return types.updates.DifferenceSlice(**_replay(call, entries, []), intermediate_state=state)
 
 
-def _replay(call: Call, entries: list[feed.Entry], chats: list[int]) -> dict[str, list[TL]]:
-    messages, others, peers = [], [], list(chats)
+def _replay(
+    call: Call, entries: list[feed.Entry], uncounted: list[tuple[TL, int]]
+) -> dict[str, list[TL]]:
+    messages, others, peers = [], [], [peer for _, peer in uncounted]
     for entry in entries:
         if entry.body is not None:
             others.append(Encoded(entry.body))
@@ -56,7 +58,7 @@ def _replay(call: Call, entries: list[feed.Entry], chats: list[int]) -> dict[str
             peers += (message.peer, message.sender)
             if message.random_id is not None:
                 others.append(types.UpdateMessageID(id=message.id, random_id=message.random_id))
-    others += [feed.chat_changed(call.world.chats[chat]) for chat in chats]
+    others += [update for update, _ in uncounted]
     return {
         "new_messages": messages,
         "new_encrypted_messages": [],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from accounts.mtproto.sandbox.tl import TL, types
 from accounts.mtproto.sandbox.world import history, view
 from accounts.mtproto.sandbox.world.history import Message
-from accounts.mtproto.sandbox.world.records import SERVICE_USER, Account, Chat, Member
+from accounts.mtproto.sandbox.world.records import SERVICE_USER, Account, Chat, Member, Story
 from accounts.mtproto.sandbox.world.state import World
 from accounts.mtproto.sandbox.world.view import View
 
@@ -104,7 +104,6 @@ def announce_membership(world: World, bot: Account, chat: Chat, before: Member |
 
 
 def announce_chat(world: World, account: Account, chat: Chat) -> None:
-    """This update has no counter, so a catch-up finds it by date."""
     account.changed_chats[chat.id] = int(time.time())
     world.store.save(account)
     push(world, account, lambda seen: seen.updates([chat_changed(chat)], [chat.id]))
@@ -114,6 +113,17 @@ def chat_changed(chat: Chat) -> TL:
     if chat.is_channel:
         return types.UpdateChannel(channel_id=chat.bare_id)
     return types.UpdateChat(chat_id=chat.bare_id)
+
+
+def story_id(story: Story) -> TL:
+    return types.UpdateStoryID(id=story.number, random_id=story.random_id)
+
+
+def uncounted_since(world: World, account: Account, date: int) -> list[tuple[TL, int]]:
+    """The updates that have no counter, each with its peer. That second's own come again."""
+    chats = [world.chats[chat] for chat, at in account.changed_chats.items() if at >= date]
+    stories = [s for s in world.stories.values() if s.account == account.id and s.at >= date]
+    return [(chat_changed(c), c.id) for c in chats] + [(story_id(s), s.peer) for s in stories]
 
 
 def log_edit(seen: View, message: Message) -> TL:
