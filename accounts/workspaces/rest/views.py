@@ -15,6 +15,7 @@ from rest_framework.serializers import BaseSerializer
 from rest_framework.viewsets import GenericViewSet
 
 from accounts.workspaces.actors import Actor
+from accounts.workspaces.errors import Refusal
 from accounts.workspaces.models import Workspace
 from accounts.workspaces.rest import admission, idempotency, parsing, problems, text
 from accounts.workspaces.rest.fields import MAX_ID, whole_number
