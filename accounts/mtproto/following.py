@@ -157,6 +157,7 @@ class Follower:
             self._begin(lambda: self._describe_and_deliver(digest, cursor))
         else:
             self._deliver(digest.updates(), cursor)
+            self._mailbox.set_caught_up(True)
             self._watch()
 
     def _deliver(self, updates: list[Update], cursor: Cursor) -> None:
@@ -208,25 +209,23 @@ class Follower:
         self.drain()
 
     async def _catch_up(self) -> None:
-        while True:
-            self._behind = False
-            if self._cursor is None:
-                await self._start_from_now([])
-            elif not await self._fetch_slice(self._cursor):
+        self._behind = False
+        if self._cursor is None:
+            self._cursor = await self._start_from_now([])
+        else:
+            while not await self._fetch_slice(self._cursor):
                 self._mailbox.set_caught_up(False)
                 await self._mailbox.emptied()
-                continue
-            break
-        assert self._cursor
         self._pts.move_to(self._cursor.pts)
         self._qts.move_to(self._cursor.qts)
         self._heard_at = time.monotonic()
-        self._mailbox.set_caught_up(not self._behind)
 
-    async def _start_from_now(self, updates: list[Update]) -> None:
+    async def _start_from_now(self, updates: list[Update]) -> Cursor:
         state = await self._connection.ask(raw.functions.updates.GetState())
         self._seq = state.seq
-        self._deliver(updates, Cursor(state.pts, state.qts, state.date))
+        cursor = Cursor(state.pts, state.qts, state.date)
+        self._deliver(updates, cursor)
+        return cursor
 
     async def _fetch_slice(self, cursor: Cursor) -> bool:
         """Say whether it was the last."""

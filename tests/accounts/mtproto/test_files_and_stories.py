@@ -1,0 +1,101 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+
+import pytest
+from PIL import Image
+
+from accounts.mtproto import files, stories
+from accounts.mtproto.outcomes import Kind
+from accounts.mtproto.requests import Body, DeleteStory, FileInfo, PostStory
+from accounts.mtproto.updates import PrivateMessage
+from tests.accounts.mtproto.holder import failure_of, send
+
+
+def upload(holder, data, kind="document"):
+    info = FileInfo(kind, "sample", "application/octet-stream", len(data), 720, 1280, 3.5)
+    return files.upload(holder.telegram, BytesIO(data), info)
+
+
+def upload_photo(holder):
+    picture = BytesIO()
+    Image.new("RGB", (720, 1280)).save(picture, "JPEG")
+    return upload(holder, picture.getvalue(), "photo")
+
+
+def download(holder, ref, limit=2**30):
+    into = BytesIO()
+    assert files.download(holder.telegram, ref, into, limit) == into.tell()
+    return into.getvalue()
+
+
+@pytest.mark.parametrize("size", [1, 1024 * 1024, 10 * 1024 * 1024 + 1])
+def test_a_file_comes_back_as_it_went_while_the_window_works(sandbox, held_bot, size):
+    data = random.Random(size).randbytes(size)
+    (person,) = sandbox.add_people(1, started=held_bot.account)
+    with ThreadPoolExecutor(1) as second_thread:
+        uploading = second_thread.submit(upload, held_bot, data)
+        assert held_bot.do(send(person)).kind is Kind.DONE
+    assert download(held_bot, uploading.result()) == data
+    assert sandbox.violations() == []
+
+
+def test_each_kind_of_media_and_an_album_arrive(sandbox, held_bot):
+    (person,) = sandbox.add_people(1, started=held_bot.account)
+    kinds = ["video", "document", "audio", "voice"]
+    for kind in kinds:
+        held_bot.do(send(person, media=(upload(held_bot, b"bytes", kind),)))
+    album = held_bot.do(send(person, "Caption", parts=2, media=(upload_photo(held_bot),) * 2))
+    messages = sandbox.messages(held_bot.account)
+    assert [message["media"]["kind"] for message in messages] == [*kinds, "photo", "photo"]
+    assert [(m["id"], m["text"]) for m in messages[4:]] == [
+        (album.message_ids[0], "Caption"),
+        (album.message_ids[1], ""),
+    ]
+
+
+def test_an_expired_reference_is_stale_media(sandbox, held_bot):
+    (person,) = sandbox.add_people(1, started=held_bot.account)
+    photo = upload_photo(held_bot)
+    sandbox.call("POST", "/expire-files")
+    assert held_bot.do(send(person, media=(photo,))).kind is Kind.STALE_MEDIA
+    assert held_bot.do(send(person)).kind is Kind.DONE
+
+
+@pytest.mark.parametrize(
+    ("size", "reason"),
+    [(0, "FILE_EMPTY"), (4, "FILE_SIZE_WRONG"), (6, "FILE_SIZE_WRONG"), (2**31, "FILE_TOO_BIG")],
+)
+def test_a_file_of_the_wrong_size_is_refused(held_bot, size, reason):
+    info = FileInfo("document", "sample", "text/plain", size)
+    assert failure_of(files.upload, held_bot.telegram, BytesIO(b"bytes"), info).reason == reason
+
+
+def test_an_inbound_photo_is_downloaded_within_a_limit(sandbox, held_bot):
+    held_bot.follow()
+    for media in ("photo", "sticker", "location"):
+        sandbox.say(5, held_bot.account, media=media)
+    photo, *others = (each.attachment for each in held_bot.heard(PrivateMessage, 3))
+    assert [each.kind for each in others] == ["sticker", "location"]
+    assert len(download(held_bot, photo.ref)) == photo.file.size
+    assert failure_of(download, held_bot, photo.ref, photo.file.size - 1).reason == "FILE_TOO_BIG"
+
+
+def test_a_story_is_posted_viewed_and_deleted(sandbox, held_user):
+    stories.can_post(held_user.telegram, None)
+    body = Body("Today", media=(upload_photo(held_user),))
+    (story,) = held_user.do(PostStory(None, body, random_id=7, audience="contacts")).message_ids
+    assert [each["id"] for each in sandbox.stories(held_user.account)] == [story]
+    sandbox.call("PATCH", f"/stories/{story}", {"peer": held_user.account, "views": 12})
+    assert stories.views(held_user.telegram, None, [story]) == {story: 12}
+    assert held_user.do(DeleteStory(None, story)).kind is Kind.DONE
+    assert held_user.do(DeleteStory(None, story + 1)).kind is Kind.REFUSED
+
+
+def test_story_limits_follow_premium_and_asking_first_gives_the_reason(sandbox, held_user):
+    body, limits = Body(media=(upload_photo(held_user),)), stories.limits(held_user.telegram)
+    for random_id in range(1, limits.active + 1):
+        held_user.do(PostStory(None, body, random_id))
+    assert failure_of(stories.can_post, held_user.telegram, None).reason == "STORIES_TOO_MUCH"
+    sandbox.change_account(held_user.account, premium=True)
+    assert (limits.caption, stories.limits(held_user.telegram).caption) == (200, 2048)
