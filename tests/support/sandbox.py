@@ -4,8 +4,10 @@ import http.client
 import itertools
 import json as jsonlib
 import re
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -14,7 +16,7 @@ import pytest
 
 from accounts.mtproto import values
 
-_PROJECT = Path(__file__).resolve().parents[2]
+PROJECT = Path(__file__).resolve().parents[2]
 _READY = re.compile(r"port (\d+), control at (\S+)")
 _person_ids = itertools.count(8_100_000_001)
 _chat_numbers = itertools.count(2_600_000_001)
@@ -57,7 +59,7 @@ class Sandbox:
         """Run the server, on the same ports and state as before."""
         ports = ["--port", str(self.port), "--control-port", str(urlsplit(self.url).port)]
         command = [sys.executable, "-m", "accounts.mtproto.sandbox", "--state", self.state, *ports]
-        self.process = subprocess.Popen(command, cwd=_PROJECT, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(command, cwd=PROJECT, stdout=subprocess.PIPE, text=True)
         with self.process.stdout as output:
             ready = _READY.search(output.readline())
         if not ready:
@@ -74,6 +76,15 @@ class Sandbox:
     def restart(self, kill=False):
         self.stop(kill)
         self.resume()
+
+    @contextmanager
+    def frozen(self):
+        """The server reads nothing meanwhile, as on an overloaded machine."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     @property
     def public_key_file(self):
@@ -154,6 +165,9 @@ class Sandbox:
 
     def violations(self):
         return self.call("GET", "/violations")["violations"]
+
+    def violation_kinds(self):
+        return [violation["kind"] for violation in self.violations()]
 
     def reset(self):
         self.call("POST", "/reset")

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from accounts.mtproto.sandbox.control import fields
 from accounts.mtproto.sandbox.control.fields import ControlError, flag
 from accounts.mtproto.sandbox.control.routes import account_of, route
-from accounts.mtproto.sandbox.methods.config import DATA_CENTRES
 from accounts.mtproto.sandbox.methods.login import digits_of
 from accounts.mtproto.sandbox.tl import types
 from accounts.mtproto.sandbox.world.records import Account, Json
@@ -19,12 +18,11 @@ _NAMES = {"first_name": fields.text(64, 1), "username": fields.username}
 _STANDING = {"restricted": flag, "frozen": flag, "banned": flag}
 _BOT = {"paid_broadcast": flag, "stars": fields.number(0, 10**9)}
 _USER = {"password": fields.text(256), "premium": flag}
-_DC = fields.integer(DATA_CENTRES[0], DATA_CENTRES[-1])
 _PHONE = fields.pattern(r"\+?([0-9][ -]?){7,15}", "a phone number of 7 to 15 digits")
 _SHOWN = ("id", "bot", "dc", "pts", "qts", "subscribed", "premium", "paid_broadcast")
 
 
-@route("POST /bots", dc=_DC, **_NAMES, **_BOT)
+@route("POST /bots", dc=fields.data_centre, **_NAMES, **_BOT)
 def create_bot(world: World, given: Json) -> Json:
     serial = world.next_serial()
     bot = Account(_FIRST_ID + serial, True, f"Sandbox Bot {serial}", f"sandbox{serial}_bot")
@@ -33,7 +31,7 @@ def create_bot(world: World, given: Json) -> Json:
     return _change(world, bot, given)
 
 
-@route("POST /users", phone=_PHONE, dc=_DC, **_NAMES, **_USER)
+@route("POST /users", phone=_PHONE, dc=fields.data_centre, **_NAMES, **_USER)
 def create_user(world: World, given: Json) -> Json:
     serial = world.next_serial()
     phone = digits_of(given.pop("phone", f"99966{serial:06}"))

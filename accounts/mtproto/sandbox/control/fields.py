@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
+from accounts.mtproto.sandbox.methods.config import DATA_CENTRES
 from accounts.mtproto.sandbox.world.records import Json
 
 Check: TypeAlias = Callable[[Any, str], Any]
@@ -104,6 +105,7 @@ def as_number(digits: str) -> int | str:
 
 flag = _check("true or false", lambda value: type(value) is bool)
 user_id = integer(1, _LARGEST_ID)
+data_centre = integer(DATA_CENTRES[0], DATA_CENTRES[-1])
 user_ids = many(user_id)
 chat_id = integer(-_LARGEST_ID, -1)
 peer_id = integer(-_LARGEST_ID, _LARGEST_ID)

@@ -31,6 +31,7 @@ _MESSAGE = {
     "text": fields.text(content.TEXT_LIMIT),
     "media": fields.choice((*_MIME_TYPES, "location", "contact")),
     "file_name": fields.text(255, 1),
+    "file_dc": fields.data_centre,
     "reply_to": fields.integer(1),
     "edit": fields.integer(1),
 }
@@ -98,6 +99,7 @@ def _extra(world: World, account: Account, given: Json) -> Json:
             "kind": kind,
             "name": given.get("file_name", kind),
             "mime_type": _MIME_TYPES[kind],
+            "dc": given.get("file_dc", account.dc),
         }
         if kind in ("photo", "video"):
             details["width"], details["height"] = _PHOTO_SIZE

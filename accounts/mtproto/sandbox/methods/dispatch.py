@@ -90,6 +90,8 @@ def _call(call: Call, link: Link, method: Method, request: TL) -> TL:
     account = call.account
     require(method.callers != "users" or not account.bot, "BOT_METHOD_INVALID")
     require(method.callers != "bots" or account.bot, "USER_BOT_REQUIRED")
+    if method.main and call.key.dc != account.dc:
+        raise RpcError(f"USER_MIGRATE_{account.dc}")
     if method.sends:
         require(not account.frozen, "FROZEN_METHOD_INVALID")
         limits.check_wait(call)

@@ -5,6 +5,7 @@ import time
 
 from accounts.mtproto.sandbox.errors import RpcError, require
 from accounts.mtproto.sandbox.methods import faults, srp
+from accounts.mtproto.sandbox.methods.config import DATA_CENTRES
 from accounts.mtproto.sandbox.methods.registry import Call, method, open_method
 from accounts.mtproto.sandbox.tl import TL, functions, types
 from accounts.mtproto.sandbox.world.records import Account, LoginCode
@@ -118,6 +119,25 @@ def import_login_token(world: World, link: Link, request: TL) -> TL:
     first.scanned_by = first.login_token_expires_at = 0
     world.store.save(first)
     return types.auth.LoginTokenSuccess(authorization=_pass_first_step(world, link, account))
+
+
+@method(functions.auth.ExportAuthorization, main=False)
+def export_authorization(call: Call, request: TL) -> TL:
+    require(request.dc_id in DATA_CENTRES and request.dc_id != call.key.dc, "DC_ID_INVALID")
+    secret = secrets.token_bytes(32)
+    call.key.exported[secret] = request.dc_id
+    call.world.store.save(call.key)
+    return types.auth.ExportedAuthorization(id=call.account.id, bytes=secret)
+
+
+@open_method(functions.auth.ImportAuthorization)
+def import_authorization(world: World, link: Link, request: TL) -> TL:
+    for key in world.keys.values():
+        if key.account == request.id and key.exported.get(request.bytes) == link.key.dc:
+            del key.exported[request.bytes]
+            world.store.save(key)
+            return _authorise(world, link, world.accounts[key.account])
+    raise RpcError("AUTH_BYTES_INVALID")
 
 
 def _pass_first_step(world: World, link: Link, account: Account) -> TL:

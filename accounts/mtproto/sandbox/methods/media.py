@@ -51,6 +51,7 @@ def get_file(call: Call, request: TL) -> TL:
     require(request.precise or _MEBIBYTE % limit == 0, "LIMIT_INVALID")
     require(offset // _MEBIBYTE == (offset + limit - 1) // _MEBIBYTE, "LIMIT_INVALID")
     file = _held(call, request.location, "LOCATION_INVALID")
+    require(file.dc == call.key.dc, f"FILE_MIGRATE_{file.dc}")
     data = files.read(call.world, file, offset, limit)
     return types.upload.File(type=types.storage.FilePartial(), mtime=0, bytes=data)
 

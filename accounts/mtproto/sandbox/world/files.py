@@ -11,6 +11,7 @@ _KEPT = 0  # in place of an uploader, for the parts of a finished file
 
 
 def keep(world: World, account: Account, parts: Iterable[bytes], details: Json) -> File:
+    details = {"dc": account.dc, **details}
     file = File(world.next_serial(), account.id, size=0, part_size=0, sha256="", **details)
     digest = hashlib.sha256()
     for number, part in enumerate(parts):
@@ -61,7 +62,7 @@ def write_media(world: World, media: Json, date: int) -> TL:
         "access_hash": file.access_hash,
         "file_reference": file.reference,
         "date": date,
-        "dc_id": world.accounts[file.account].dc,
+        "dc_id": file.dc,
     }
     if file.kind == "photo":
         size = types.PhotoSize(type="y", w=file.width, h=file.height, size=file.size)

@@ -117,6 +117,7 @@ class Key:
     login_token: bytes = b""
     login_token_expires_at: int = 0
     scanned_by: int = 0
+    exported: dict[bytes, int] = field(default_factory=dict)  # a secret: the data centre it is for
     revoked: str = ""  # the error that it gets from now on
 
     def access_hash(self, peer: int) -> int:
@@ -181,6 +182,7 @@ class File:
     size: int
     part_size: int
     sha256: str
+    dc: int
     width: int = 0
     height: int = 0
     duration: float = 0

@@ -4,10 +4,13 @@ import asyncio
 import secrets
 from contextlib import contextmanager
 from hashlib import sha1
+from io import BytesIO
+from types import SimpleNamespace
 
 import pyrogram
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
+from PIL import Image
 from pyrogram.crypto import rsa
 from pyrogram.errors import RPCError
 from pyrogram.raw import core, functions, types
@@ -78,6 +81,40 @@ class Client:
             functions.auth.SignIn(phone_number=phone, phone_code_hash=code_hash, phone_code=code)
         )
 
+    def log_in_user(self, sandbox, user_id):
+        phone = sandbox.account(user_id)["phone"]
+        code_hash = self.send_code(phone)
+        self.id = self.sign_in(phone, code_hash, sandbox.account(user_id)["code"]).user.id
+        return self
+
+    @contextmanager
+    def clock_stopped(self):
+        factory = self.session.msg_factory
+        app, factory.client = factory.client, SimpleNamespace(server_time=0)
+        yield
+        factory.client = app
+
+    def save_parts(self, content):
+        file_id, starts = random_id(), range(0, len(content), 1024)
+        for number, start in enumerate(starts):
+            part = content[start : start + 1024]
+            self(functions.upload.SaveFilePart(file_id=file_id, file_part=number, bytes=part))
+        return types.InputFile(id=file_id, parts=len(starts), name="file", md5_checksum="")
+
+    def _upload(self, media):
+        return self(functions.messages.UploadMedia(peer=types.InputPeerSelf(), media=media))
+
+    def upload_photo(self, content=None):
+        media = types.InputMediaUploadedPhoto(file=self.save_parts(content or picture()))
+        return types.InputMediaPhoto(id=_reference(types.InputPhoto, self._upload(media).photo))
+
+    def upload_document(self, content, *attributes):
+        media = types.InputMediaUploadedDocument(
+            file=self.save_parts(content), mime_type="text/plain", attributes=list(attributes)
+        )
+        document = self._upload(media).document
+        return types.InputMediaDocument(id=_reference(types.InputDocument, document))
+
     def state(self):
         return self(functions.updates.GetState())
 
@@ -86,6 +123,21 @@ class Client:
 
     def send(self, to, text="Hello", **fields):
         return self(text_to(to, text, **fields))
+
+
+def _reference(kind, held):
+    return kind(id=held.id, access_hash=held.access_hash, file_reference=held.file_reference)
+
+
+def picture(width=40, height=30):
+    content = BytesIO()
+    Image.new("L", (width, height)).save(content, "PNG")
+    return content.getvalue()
+
+
+def buttons(data):
+    button = types.KeyboardInlineButton(text="Yes", type=types.InlineButtonTypeCallback(data=data))
+    return types.ReplyInlineMarkup(rows=[types.KeyboardInlineButtonRow(buttons=[button])])
 
 
 def peer(to, access_hash=0):

@@ -27,12 +27,7 @@ def bot(sandbox, connect):
 
 @pytest.fixture
 def user(sandbox, connect):
-    account, client = sandbox.new_user(), connect()
-    code_hash = client.send_code(account.phone)
-    client.id = client.sign_in(
-        account.phone, code_hash, sandbox.account(account.id)["code"]
-    ).user.id
-    return client
+    return connect().log_in_user(sandbox, sandbox.new_user().id)
 
 
 @pytest.fixture
