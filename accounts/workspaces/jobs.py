@@ -57,9 +57,13 @@ class Job:
         self.queue = queue
         self.run = run
         self._endless = endless
+
+        def perform(*ids: int) -> None:
+            self._perform(ids)
+
         self._task = shared_task(
             name=name, base=_CoalescedTask, queue=queue.value, rate_limit=RATE_LIMITS[queue]
-        )(lambda *ids: self._perform(ids))
+        )(perform)
         JOBS[name] = self
 
     def enqueue(self, *ids: int) -> None:

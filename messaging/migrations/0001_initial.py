@@ -255,6 +255,7 @@ class Migration(migrations.Migration):
                 ("expires_at", models.DateTimeField(null=True, verbose_name="expires")),
                 ("paid_cap", models.PositiveBigIntegerField(default=0)),
                 ("paid_used", models.PositiveBigIntegerField(default=0)),
+                ("paid_refused", models.BooleanField(default=False)),
                 ("options", models.JSONField(default=dict)),
                 (
                     "created_at",

@@ -68,6 +68,7 @@ class Mailing(Owned):
     # Messages that may carry, and have carried, the paid flag. Each costs at most 0.1 Star.
     paid_cap = models.PositiveBigIntegerField(default=0)
     paid_used = models.PositiveBigIntegerField(default=0)
+    paid_refused = models.BooleanField(default=False)
     # A Story's `period` and `audience`.
     options = models.JSONField(default=dict)
 
