@@ -26,6 +26,19 @@ class Subscription(Owned):
     may_reply = models.BooleanField(default=False, db_default=False)
     access_hash = models.BigIntegerField(default=0, db_default=0)
     changed_at = models.DateTimeField(_("since"), db_default=Now())
+    # By Telegram's clock, as updates can come out of order: the last step of consent and its
+    # message, their last message of any kind, and their last /start that was not their first.
+    acted_at = models.DateTimeField(null=True)
+    acted_message_id = models.IntegerField(null=True)
+    heard_at = models.DateTimeField(null=True)
+    restarted_at = models.DateTimeField(null=True)
+    # The last automatic reply, so that repeating a command does not repeat its answer.
+    reply = models.CharField(max_length=20, default="", db_default="")
+    replied_at = models.DateTimeField(null=True)
+    # They were asked to confirm by button: when, in what words, and after which deep link.
+    asked_at = models.DateTimeField(null=True)
+    asked_wording = models.TextField(default="", db_default="")
+    asked_payload = models.TextField(default="", db_default="")
 
     class Meta:
         constraints = [
@@ -38,6 +51,12 @@ class Subscription(Owned):
 
 class Topic(Owned):
     name = models.CharField(_("name"), max_length=60)
+    listed = models.BooleanField(
+        _("shown in /settings"),
+        default=True,
+        db_default=True,
+        help_text=_("A topic that is not shown still appears to those who are in it."),
+    )
     transactional = models.BooleanField(
         _("transactional"),
         default=False,
@@ -59,6 +78,9 @@ class TopicChoice(Owned):
     topic = models.ForeignKey(Topic, models.CASCADE, related_name="choices", db_index=False)
     contact = models.ForeignKey(Contact, models.CASCADE, related_name="topic_choices")
     joined = models.BooleanField()
+    # The person chose this. Nobody else may put them back in a topic that they left.
+    own = models.BooleanField(default=False, db_default=False)
+    changed_at = models.DateTimeField(_("since"), db_default=Now())
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["topic", "contact"], name="one_choice")]
@@ -77,6 +99,8 @@ class ConsentRecord(Owned):
         IMPORT = "import", _("Import")
         UPDATE = "update", _("Reported by Telegram")
         SEND = "send", _("Found when sending")
+        STAFF = "staff", _("Console or API")
+        MESSAGE = "message", _("Wrote again")
 
     subscription = models.ForeignKey(Subscription, models.CASCADE, related_name="history")
     status = models.CharField(_("status"), max_length=10, choices=Subscription.Status)
@@ -93,3 +117,20 @@ class ConsentRecord(Owned):
 
     def __str__(self) -> str:
         return f"{self.get_status_display()} ({self.get_method_display()})"
+
+
+class Replies(Owned):
+    """How an account answers commands. With no row, or no text, the defaults hold."""
+
+    account = models.OneToOneField(Account, models.CASCADE, related_name="replies")
+    send_welcome = models.BooleanField(_("send a welcome"), default=True)
+    confirm_by_button = models.BooleanField(_("ask to confirm by button"), default=False)
+    # Language code, or "default", to the texts and keywords that differ from the built-in ones.
+    wordings = models.JSONField(default=dict)
+
+    class Meta:
+        verbose_name = _("automatic replies")
+        verbose_name_plural = _("automatic replies")
+
+    def __str__(self) -> str:
+        return str(self.account)

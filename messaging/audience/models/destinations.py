@@ -1,9 +1,10 @@
 from typing import Any, ClassVar, Self
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Now
+from django.db.models.functions import Lower, Now
 from django.utils.translation import gettext_lazy as _
 from django_scopes import ScopedManager
 
@@ -12,6 +13,11 @@ from accounts.workspaces.models import Owned
 
 def _text(name: Any, length: int) -> "models.CharField[str, str]":
     return models.CharField(name, max_length=length, blank=True, default="", db_default="")
+
+
+def _prefix_index(column: str) -> models.Index:
+    # Costs an import far less than a trigram index would.
+    return models.Index(OpClass(Lower(column), "text_pattern_ops"), name=f"contact_{column}")
 
 
 class Destination(Owned):
@@ -47,6 +53,12 @@ class Destination(Owned):
                 condition=~Q(external_id=""),
                 name="one_contact_per_external_id",
             ),
+        ]
+        indexes = [
+            _prefix_index("first_name"),
+            _prefix_index("last_name"),
+            _prefix_index("username"),
+            GinIndex(fields=["tags"], name="contact_tags"),
         ]
 
     def __str__(self) -> str:

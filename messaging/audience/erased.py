@@ -1,0 +1,116 @@
+"""Remembers who was erased, by a hash that is useless without a key from outside the database."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts import keyring
+from accounts.workspaces import sql
+from accounts.workspaces.errors import Conflict
+from accounts.workspaces.rest import sealing
+from messaging.audience.models import ErasedPerson, HashKey
+
+_PURPOSE = "erased people"
+_NONCE_BYTES = 12
+_AMONG = """
+SELECT digest FROM audience_erasedperson
+WHERE workspace_id = %(workspace)s AND digest = ANY(%(digests)b)
+"""
+
+
+class KeyLost(Conflict):
+    """The vault's keys and the site's secret key were both replaced at once."""
+
+
+def hasher(workspace_id: int) -> Callable[[int], bytes]:
+    """Turns a Telegram id into its `ErasedPerson.digest`, in about a microsecond."""
+    key = _key(workspace_id)
+    return lambda telegram_id: hashlib.blake2b(
+        b"%d" % telegram_id, key=key, digest_size=16
+    ).digest()
+
+
+def among(workspace_id: int, telegram_ids: Iterable[int]) -> set[int]:
+    """Those of these people who were erased and have not come back."""
+    if not _people(workspace_id).exists():
+        return set()
+    digest = hasher(workspace_id)
+    ids = {digest(telegram_id): telegram_id for telegram_id in telegram_ids}
+    found = sql.rows(_AMONG, {"workspace": workspace_id, "digests": list(ids)})
+    return {ids[bytes(each)] for (each,) in found}
+
+
+def remember(workspace_id: int, telegram_id: int) -> None:
+    ErasedPerson.objects.update_or_create(
+        workspace_id=workspace_id,
+        digest=hasher(workspace_id)(telegram_id),
+        defaults={"erased_at": timezone.now()},
+    )
+
+
+def when(workspace_id: int, telegram_id: int) -> datetime | None:
+    return _person(workspace_id, telegram_id).values_list("erased_at", flat=True).first()
+
+
+def welcome_back(workspace_id: int, telegram_id: int) -> None:
+    _person(workspace_id, telegram_id).delete()
+
+
+def _people(workspace_id: int) -> QuerySet[ErasedPerson]:
+    return ErasedPerson.objects.filter(workspace_id=workspace_id)
+
+
+def _person(workspace_id: int, telegram_id: int) -> QuerySet[ErasedPerson]:
+    people = _people(workspace_id)
+    # A lost key must not stop an account from taking in its updates.
+    with suppress(KeyLost):
+        if people.exists():
+            return people.filter(digest=hasher(workspace_id)(telegram_id))
+    return people.none()
+
+
+def reseal(stored: HashKey) -> None:
+    """Put the key under today's vault key and secret key, before yesterday's are thrown away."""
+    HashKey.objects.filter(pk=stored.pk).update(**_sealed(_open(stored)))
+
+
+def _key(workspace_id: int) -> bytes:
+    keys = HashKey.objects.filter(workspace_id=workspace_id)
+    if (stored := keys.first()) is None:
+        fresh = HashKey(workspace_id=workspace_id, **_sealed(os.urandom(32)))
+        HashKey.objects.bulk_create([fresh], ignore_conflicts=True)
+        stored = keys.get()
+    return _open(stored)
+
+
+def _sealed(key: bytes) -> dict[str, bytes]:
+    copies = {"under_secret_key": sealing.seal(key, _PURPOSE)}
+    with suppress(keyring.VaultError):
+        nonce, cipher = os.urandom(_NONCE_BYTES), AESGCM(keyring.keys()[0].material)
+        copies["under_vault_key"] = nonce + cipher.encrypt(nonce, key, _PURPOSE.encode())
+    return copies
+
+
+def _open(stored: HashKey) -> bytes:
+    with suppress(sealing.Unreadable):
+        return sealing.unseal(stored.under_secret_key, _PURPOSE)
+    sealed = bytes(stored.under_vault_key)
+    nonce, rest = sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:]
+    with suppress(keyring.VaultError):
+        held = keyring.keys()
+        for vault_key in held:
+            with suppress(InvalidTag, ValueError):
+                return AESGCM(vault_key.material).decrypt(nonce, rest, _PURPOSE.encode())
+    detail = _(
+        "The list of erased people cannot be read. Ask the operator to put back the previous "
+        "PREGON_SECRET_KEY or the previous key of PREGON_KEYS."
+    )
+    raise KeyLost(detail, code="hash_key_lost")

@@ -1,0 +1,49 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from accounts.workspaces import alerts, jobs
+from accounts.workspaces.models import Workspace
+from messaging.audience import contacts, erased, fields
+from messaging.audience.models import Field, ForwardedUpdate, HashKey, SignupLink
+
+# The Bot API picks update ids anew only after a week without any.
+_UPDATES_KEPT = timedelta(days=6)
+_LINKS_KEPT = timedelta(days=30)
+_PRUNED_AT_ONCE = 20_000
+
+
+@jobs.job(Field)
+def purge_field(field: Field) -> None:
+    if field.retired and fields.purge(field):
+        purge_field.enqueue(field.pk)
+
+
+@jobs.sweep(every=60)
+def tidy() -> None:
+    for pk in Field.objects.filter(retired=True).values_list("pk", flat=True):
+        purge_field.enqueue(pk)
+    now = timezone.now()
+    for old in (
+        ForwardedUpdate.objects.filter(received_at__lt=now - _UPDATES_KEPT),
+        SignupLink.objects.filter(expires_at__lt=now - _LINKS_KEPT),
+    ):
+        old.model.objects.filter(pk__in=old.values("pk")[:_PRUNED_AT_ONCE]).delete()
+
+
+@jobs.sweep(every=600)
+def reseal_hash_keys() -> None:
+    for stored in HashKey.objects.all():
+        incident = f"workspace:{stored.workspace_id}:hash_key"
+        try:
+            erased.reseal(stored)
+        except erased.KeyLost as lost:
+            alerts.open_alert(stored.workspace_id, incident, lost.detail)
+        else:
+            alerts.resolve(incident)
+
+
+@jobs.sweep(every=3600)
+def check_plans() -> None:
+    for pk in Workspace.objects.values_list("pk", flat=True):
+        contacts.alert_if_over_plan(pk)

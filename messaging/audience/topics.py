@@ -1,0 +1,59 @@
+"""Topics: named lists that a contact can join or leave on its own."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.workspaces import events
+from accounts.workspaces.actors import SYSTEM, Actor
+from accounts.workspaces.errors import Conflict
+from accounts.workspaces.hooks import Hook
+from messaging.audience.models import Contact, Topic, TopicChoice
+from messaging.audience.naming import save_named
+
+#: The /settings menu gives a topic up to two buttons, and Telegram allows a hundred.
+MOST = 50
+
+#: A contact is now in a topic, and was not before. Imports do not call it.
+joined: Hook[[Contact, Topic], None] = Hook()
+
+
+def save(topic: Topic, *, by: Actor = SYSTEM, **changes: Any) -> Topic:
+    if topic.pk is None and Topic.objects.count() >= MOST:
+        raise Conflict(_("A workspace has at most %(most)d topics.") % {"most": MOST})
+    return save_named(topic, changes, by=by)
+
+
+def join(contact: Contact, topic: Topic, *, own: bool = False, by: Actor = SYSTEM) -> None:
+    """`own`: the person did it. Nobody else can undo their leaving."""
+    choose(contact, topic, joining=True, own=own, by=by)
+
+
+def leave(contact: Contact, topic: Topic, *, own: bool = False, by: Actor = SYSTEM) -> None:
+    choose(contact, topic, joining=False, own=own, by=by)
+
+
+@transaction.atomic
+def choose(
+    contact: Contact, topic: Topic, *, joining: bool, own: bool = False, by: Actor = SYSTEM
+) -> None:
+    choice, new = TopicChoice.objects.select_for_update().get_or_create(
+        workspace_id=contact.workspace_id,
+        contact=contact,
+        topic=topic,
+        defaults={"joined": joining, "own": own},
+    )
+    moved = new or choice.joined != joining
+    if moved and joining and choice.own and not own:
+        detail = _("This person left %(topic)s. Only they can join it again.") % {"topic": topic}
+        raise Conflict(detail, code="left_topic", field="topics")
+    if not new and (moved or own):
+        choice.joined, choice.own, choice.changed_at = joining, own, timezone.now()
+        choice.save()
+    if moved:
+        kind = "contact.joined_topic" if joining else "contact.left_topic"
+        events.record(kind, contact, by=by, contact_id=contact.pk, topic=topic.pk, name=topic.name)
+    if moved and joining:
+        joined(contact, topic)
