@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import logging
 import time
 from types import SimpleNamespace
 from typing import Any, cast
@@ -19,7 +20,11 @@ from accounts.mtproto.values import Sandbox, Session
 from accounts.mtproto.wire import Wire
 
 # kurigram looks keys up in one table for the whole process, so each exchange narrows the choice.
-_TELEGRAMS_OWN = frozenset(rsa.server_public_keys)
+# Its first five are Telegram's; the rest belong to content networks, which others run.
+_TELEGRAMS_OWN = frozenset(list(rsa.server_public_keys)[:5])
+
+# Below this level the exchange logs its nonces.
+logging.getLogger(Auth.__module__).setLevel(logging.WARNING)
 
 
 async def create(dialler: Dialler, dc_id: int) -> Session:

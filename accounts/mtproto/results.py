@@ -4,6 +4,7 @@ from typing import Any
 
 from pyrogram import raw
 
+from accounts.mtproto.connection import UNREADABLE
 from accounts.mtproto.outcomes import Kind, Outcome
 from accounts.mtproto.requests import Delete, DeleteStory, PostStory, Request, Send
 
@@ -28,11 +29,13 @@ def updates_in(container: Any) -> list[Any]:
 def outcome_of(request: Request, result: Any) -> Outcome:
     if type(result) is raw.types.UpdateShortSentMessage:
         return Outcome(Kind.DONE, message_ids=(result.id,))
-    if isinstance(request, Delete):
+    if isinstance(request, Delete) and isinstance(result, raw.types.messages.AffectedMessages):
         # Telegram passes over what it will not delete, without an error.
         return _DONE if result.pts_count else Outcome(Kind.REFUSED, "MESSAGE_NOT_DELETED")
-    if isinstance(request, DeleteStory):
+    if isinstance(request, DeleteStory) and isinstance(result, list):
         return _DONE if request.story_id in result else Outcome(Kind.REFUSED, "STORY_NOT_DELETED")
+    if isinstance(request, Delete | DeleteStory):
+        return UNREADABLE
     wanted = random_ids(request)
     given = {each.random_id: each.id for each in updates_in(result) if isinstance(each, ID_UPDATES)}
     if any(random_id not in given for random_id in wanted):

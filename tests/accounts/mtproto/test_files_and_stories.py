@@ -5,10 +5,11 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from accounts.mtproto import files, stories
+from accounts.mtproto import chats, files, stories
 from accounts.mtproto.outcomes import Kind
 from accounts.mtproto.requests import Body, DeleteStory, FileInfo, PostStory
 from accounts.mtproto.updates import PrivateMessage
+from accounts.mtproto.values import Peer
 from tests.accounts.mtproto.holder import failure_of, send
 
 
@@ -82,6 +83,7 @@ def test_an_inbound_photo_is_downloaded_within_a_limit(sandbox, held_bot):
 
 
 def test_a_story_is_posted_viewed_and_deleted(sandbox, held_user):
+    sandbox.change_account(held_user.account, premium=True)
     stories.can_post(held_user.telegram, None)
     body = Body("Today", media=(upload_photo(held_user),))
     (story,) = held_user.do(PostStory(None, body, random_id=7, audience="contacts")).message_ids
@@ -92,10 +94,18 @@ def test_a_story_is_posted_viewed_and_deleted(sandbox, held_user):
     assert held_user.do(DeleteStory(None, story + 1)).kind is Kind.REFUSED
 
 
-def test_story_limits_follow_premium_and_asking_first_gives_the_reason(sandbox, held_user):
-    body, limits = Body(media=(upload_photo(held_user),)), stories.limits(held_user.telegram)
-    for random_id in range(1, limits.active + 1):
-        held_user.do(PostStory(None, body, random_id))
-    assert failure_of(stories.can_post, held_user.telegram, None).reason == "STORIES_TOO_MUCH"
+def test_asking_first_gives_the_reason_why_a_story_may_not_be_posted(sandbox, held_user):
+    telegram = held_user.telegram
+    assert failure_of(stories.can_post, telegram, None).reason == "PREMIUM_ACCOUNT_REQUIRED"
+    sandbox.add_chat("channel", held_user.account, boosts=1)
+    ((channel,),) = chats.dialogs(telegram)
+    peer = Peer(channel.id, channel.access_hash)
+    story = PostStory(peer, Body(media=(upload_photo(held_user),)), random_id=7)
+    assert (channel.can_post_stories, held_user.do(story).kind) == (True, Kind.DONE)
+    assert failure_of(stories.can_post, telegram, peer).reason == "STORIES_TOO_MUCH"
+
+
+def test_story_limits_follow_premium(sandbox, held_user):
+    assert stories.limits(held_user.telegram).caption == 200
     sandbox.change_account(held_user.account, premium=True)
-    assert (limits.caption, stories.limits(held_user.telegram).caption) == (200, 2048)
+    assert stories.limits(held_user.telegram).caption == 2048

@@ -166,7 +166,7 @@ def test_a_cursor_that_telegram_refuses_starts_afresh_and_says_so(held_bot):
 
 def test_a_wait_on_catching_up_is_kept(sandbox, hold_bot):
     holder = hold_bot(retry=0.01).follow()
-    sandbox.fault(holder.account, method="updates.GetDifference", error="FLOOD_WAIT_1")
+    sandbox.fault(holder.account, method="updates.getDifference", error="FLOOD_WAIT_1")
     before = time.monotonic()
     holder.follow(holder.cursor)
     assert time.monotonic() - before >= 1
@@ -174,7 +174,7 @@ def test_a_wait_on_catching_up_is_kept(sandbox, hold_bot):
 
 def test_a_logout_met_while_catching_up_is_the_failure(sandbox, held_bot):
     cursor = held_bot.follow().cursor
-    sandbox.fault(held_bot.account, method="updates.GetDifference", error="SESSION_REVOKED")
+    sandbox.fault(held_bot.account, method="updates.getDifference", error="SESSION_REVOKED")
     held_bot.telegram.follow(cursor)
     held_bot.until(lambda: held_bot.telegram.failure)
     assert held_bot.telegram.failure.kind is Kind.LOGGED_OUT
@@ -189,7 +189,8 @@ def test_a_button_press_is_heard_and_answered(sandbox, held_bot):
     (pressed,) = held_bot.heard(ButtonPressed)
     assert pressed == ButtonPressed(query_id, pressed.person, person, number, "sí")
     chats.answer_button(held_bot.telegram, query_id, "Thanks")
-    held_bot.until(lambda: "Thanks" in sandbox.call("GET", f"/presses/{query_id}").values())
+    login.me(held_bot.telegram)  # answered after it
+    assert sandbox.call("GET", f"/presses/{query_id}")["answer"]["text"] == "Thanks"
 
 
 def test_a_bot_hears_of_gaining_and_losing_rights(sandbox, held_bot):
