@@ -35,3 +35,18 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
+
+ALLOW_PRIVATE_ADDRESSES = env.flag(
+    "PREGON_ALLOW_PRIVATE_ADDRESSES",
+    False,
+    "Let webhooks and feeds reach private and loopback addresses. Every workspace then can.",
+)
+WEBHOOK_SECONDS = env.number("PREGON_WEBHOOK_SECONDS", 15, "How long a webhook has to answer.")
+WEBHOOK_RETRY_SECONDS = env.numbers(
+    "PREGON_WEBHOOK_RETRY_SECONDS",
+    "5,30,120,600,1800,3600,7200,18000,36000,36000",
+    "The pauses before each retry of a webhook call.",
+)
+WEBHOOK_LOG_DAYS = env.integer(
+    "PREGON_WEBHOOK_LOG_DAYS", 30, "How long webhook calls and the events of deliveries are kept."
+)

@@ -1,10 +1,15 @@
-"""Clients of the customer API."""
+"""Clients of the customer API. Other plugins may import this: PYTEST_DONT_REWRITE."""
 
 import pytest
 from django_scopes.state import state
 from rest_framework.test import APIClient
 
+from accounts.workspaces.actors import SYSTEM
 from accounts.workspaces.rest import keys
+from accounts.workspaces.rest.models import ApiKey
+from accounts.workspaces.webhooks import endpoints
+from accounts.workspaces.webhooks.models import Call, Endpoint
+from tests.support.samples import sample
 
 
 class Api(APIClient):
@@ -54,3 +59,19 @@ def api(workspace):
 @pytest.fixture
 def other_api(other_workspace):
     return Api(other_workspace)
+
+
+@sample(ApiKey)
+def key(workspace, mark):
+    return keys.create(workspace, mark)[0]
+
+
+@sample(Endpoint)
+def endpoint(workspace, mark):
+    url = f"https://shop.test/{mark}"
+    return endpoints.create(workspace, url, ["account.banned"], by=SYSTEM)[0]
+
+
+@sample(Call)
+def call(workspace, mark):
+    return endpoints.send_test(endpoint(workspace, mark), by=SYSTEM)

@@ -67,6 +67,13 @@ def revoke(key: ApiKey, *, by: Actor) -> None:
     key.refresh_from_db()
 
 
+@transaction.atomic
+def set_rate(key: ApiKey, rate_per_minute: int | None, *, by: Actor) -> None:
+    key.rate_per_minute = rate_per_minute
+    key.save(update_fields=["rate_per_minute"])
+    events.record("key.changed", key, by=by, rate_per_minute=rate_per_minute)
+
+
 def find(secret: str) -> ApiKey:
     """The usable key that has this secret, in whichever workspace."""
     shape = _SHAPE.fullmatch(secret)

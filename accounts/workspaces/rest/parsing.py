@@ -36,7 +36,7 @@ def check_length(request: HttpRequest, max_upload_bytes: int) -> None:
 
 
 def is_upload(request: HttpRequest) -> bool:
-    return request.content_type == "multipart/form-data"
+    return request.headers.get("Content-Type", "").lower().startswith("multipart/form-data")
 
 
 class JsonParser(BaseParser):

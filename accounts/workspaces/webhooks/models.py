@@ -28,6 +28,9 @@ class Endpoint(Owned):
     def __str__(self) -> str:
         return self.url
 
+    def alert_key(self, incident: str) -> str:
+        return f"webhook:{self.pk}:{incident}"
+
 
 class Call(Owned):
     """One event for one endpoint, with its attempts. A trigger on events writes it."""

@@ -1,3 +1,4 @@
+import pytest
 from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.validation import validate_schema
 
@@ -56,3 +57,31 @@ def test_the_docs_page_loads_only_local_files(client):
 
     assert "/static/drf_spectacular_sidecar/" in page
     assert "//" not in page
+
+
+def test_a_workspace_sets_its_hours_and_cap(api, other_api):
+    wanted = {
+        "timezone": "Europe/Madrid",
+        "quiet_from": "22:00:00",
+        "quiet_until": "08:00:00",
+        "frequency_cap": 3,
+    }
+
+    assert api.patch("workspace/", wanted).status_code == 200
+    assert wanted.items() <= api.get("workspace/").json().items()
+    assert other_api.get("workspace/").json()["timezone"] == "UTC"
+    assert Event.objects.get(kind="workspace.changed").actor.startswith("API key Tests")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "field"),
+    [
+        ({"timezone": "../etc"}, "timezone"),
+        ({"quiet_from": "22:00"}, "quiet_until"),
+        ({"quiet_from": "22:00", "quiet_until": "22:00"}, "quiet_until"),
+        ({"frequency_cap": 0}, "frequency_cap"),
+        ({"frequency_hours": 0}, "frequency_hours"),
+    ],
+)
+def test_unsound_settings_are_refused(api, wanted, field):
+    assert problem(api.patch("workspace/", wanted))[0] == field

@@ -1,0 +1,38 @@
+"""The kinds of event that an endpoint can ask for: one by name, `SUBJECT.*`, or `*` for all."""
+
+from collections.abc import Sequence
+
+from django.utils.translation import gettext as _
+
+from accounts.workspaces.errors import Refusal
+
+EVERYTHING = "*"
+TEST = "webhook.test"
+
+VERBS = {
+    "delivery": ("sent", "failed", "skipped", "cancelled", "dead", "unknown"),
+    "campaign": ("launched", "paused", "resumed", "held", "cancelled", "done"),
+    "contact": ("subscribed", "stopped"),
+    "message": ("received",),
+    "link": ("clicked",),
+    "account": ("halted", "banned", "logged_out"),
+}
+
+
+def known() -> list[str]:
+    named = (f"{subject}.{verb}" for subject, verbs in VERBS.items() for verb in ("*", *verbs))
+    return [EVERYTHING, *named]
+
+
+def check(kinds: Sequence[str]) -> None:
+    advice = _("Choose one or more of: %(known)s.") % {"known": ", ".join(known())}
+    if not kinds:
+        raise Refusal(advice, code="required", field="kinds")
+    for kind in kinds:
+        if kind not in known():
+            detail = _("There is no event %(kind)s.") % {"kind": kind}
+            raise Refusal(f"{detail} {advice}", code="unknown_kind", field="kinds")
+
+
+def cover_deliveries(kinds: Sequence[str]) -> bool:
+    return any(kind == EVERYTHING or kind.startswith("delivery.") for kind in kinds)
