@@ -1,5 +1,23 @@
 """The console's pages for access, the workspace itself and operators."""
 
-from accounts.workspaces.admin import profile
+from accounts.workspaces.admin import (
+    entrance,
+    members,
+    operations,
+    profile,
+    records,
+    second_factor,
+    tenants,
+    workspace,
+)
 
-__all__ = ["profile"]
+__all__ = [
+    "entrance",
+    "members",
+    "operations",
+    "profile",
+    "records",
+    "second_factor",
+    "tenants",
+    "workspace",
+]

@@ -1,6 +1,6 @@
 """Serves what an admin class declares: its overview, panels, verbs and subpages."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,7 +11,7 @@ from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
 from django_stubs_ext import StrOrPromise
 
-from accounts.workspaces.console.display import Facts, url_of
+from accounts.workspaces.console.display import Facts, Pairs, url_of
 from accounts.workspaces.console.pages import Crumb, Subpage, refusable, render, set_heading
 from accounts.workspaces.console.panels import ADDED, Panel, Source
 from accounts.workspaces.console.verbs import Verb, new_press
@@ -38,7 +38,7 @@ class DeclaringAdmin(ModelAdmin[M]):
     def list_title(self) -> StrOrPromise:
         return self.title or capfirst(str(self.opts.verbose_name_plural))
 
-    def facts(self, request: HttpRequest, row: M, /) -> Sequence[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, row: M, /) -> Pairs:
         return []
 
     def declared(self, kind: type[D]) -> dict[str, D]:

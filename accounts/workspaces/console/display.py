@@ -15,6 +15,8 @@ from django_stubs_ext import StrOrPromise
 
 NOTHING = "–"
 
+Pairs = Sequence[tuple[StrOrPromise, object]]
+
 _STATES = {
     "success": "active done sent subscribed published delivered resolved accepted approved",
     "info": "sending running pending queued scheduled connecting open",
@@ -37,7 +39,7 @@ class Table:
 class Facts:
     template: ClassVar[str] = "console/facts.html"
 
-    pairs: Sequence[tuple[StrOrPromise, object]]
+    pairs: Pairs
 
 
 def tone_of(state: str) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import cast
 
-from django.http import HttpRequest, HttpResponseBadRequest, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, StreamingHttpResponse
 from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from accounts.workspaces.console import visits
+from accounts.workspaces.console import login, visits
 from accounts.workspaces.scoping import within
 
 _PREFIX = "/admin/"
@@ -34,6 +35,14 @@ class ConsoleMiddleware:
             chunks = cast("Iterator[bytes]", response.streaming_content)
             response.streaming_content = _streamed(request, chunks)
         return response
+
+    def process_view(self, request: HttpRequest, *view: object) -> HttpResponse | None:
+        if not request.path_info.startswith(_PREFIX) or request.resolver_match is None:
+            return None
+        step = login.step_owed(request, request.resolver_match.url_name)
+        if step and "HX-Request" in request.headers:
+            return HttpResponse(headers={"HX-Refresh": "true"})
+        return redirect(step) if step else None
 
 
 @contextmanager

@@ -1,20 +1,21 @@
 """The admin site: who may enter, its pages and its frame."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
-from django.contrib.auth.forms import AuthenticationForm
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.templatetags.static import static
 from django.urls import URLPattern, URLResolver, path, reverse
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 
 from accounts.workspaces.console import navigation, visits
 from accounts.workspaces.console.base import ConsoleAdmin
+from accounts.workspaces.console.login import LoginForm
 from accounts.workspaces.console.navigation import Entry
 from accounts.workspaces.console.pages import PAGES, Page, render
 
@@ -24,13 +25,13 @@ else:
     from unfold.sites import UnfoldAdminSite as AdminSite
 
 #: Django's and unfold's own pages that the console has no use for.
-_UNUSED = {"search", "view_on_site"}
+_UNUSED = {"search", "view_on_site", "password_change_done"}
 
 
 class ConsoleSite(AdminSite):
     def __init__(self) -> None:
         super().__init__()
-        self.login_form = AuthenticationForm
+        self.login_form = LoginForm
         self.disable_action("delete_selected")
 
     def has_permission(self, request: HttpRequest) -> bool:
@@ -40,6 +41,9 @@ class ConsoleSite(AdminSite):
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
         @wraps(view)
         def explained(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            if _from_another_workspace(request):
+                text = _("You switched workspace in another tab. Switch back, and send it again.")
+                return _refused(request, _("Nothing was saved"), text, 409)
             try:
                 return view(request, *args, **kwargs)
             except PermissionDenied:
@@ -67,7 +71,8 @@ class ConsoleSite(AdminSite):
         return [*ours, *rest]
 
     def _url(self, name: str, page: Page) -> URLPattern:
-        view = self.admin_view(page.serve)
+        guard = never_cache if page.role == visits.PUBLIC else self.admin_view
+        view: Any = guard(partial(Page.serve, page))
         view.role = page.role
         return path(page.route, view, name=name)
 
@@ -110,3 +115,11 @@ class ConsoleSite(AdminSite):
 def _refused(request: HttpRequest, title: str, text: str, status: int) -> HttpResponse:
     context = {"title": title, "text": text, "crumbs": ()}
     return render(request, "console/refused.html", context, status=status)
+
+
+def _from_another_workspace(request: HttpRequest) -> bool:
+    """A form names the workspace that it was shown in, as tabs share one session."""
+    workspace = visits.visit_of(request).workspace
+    shown_in = request.POST.get("_workspace")
+    anywhere = request.path in (reverse("admin:switch"), reverse("admin:logout"))
+    return bool(shown_in and workspace and shown_in != str(workspace.pk) and not anywhere)

@@ -15,6 +15,8 @@ Role = Membership.Role
 #: Whoever is logged in, even with no workspace.
 ANYONE = "anyone"
 OPERATOR = "operator"
+#: For the few pages that come before logging in.
+PUBLIC = "public"
 
 SESSION_KEY = "workspace"
 _RANKS = [ANYONE, Role.VIEWER, Role.AGENT, Role.EDITOR, Role.OWNER]
@@ -71,6 +73,8 @@ def actor_of(request: HttpRequest) -> Actor:
 
 
 def may(request: HttpRequest, least: str) -> bool:
+    if least == PUBLIC:
+        return True
     if not request.user.is_authenticated:
         return False
     if least == OPERATOR:

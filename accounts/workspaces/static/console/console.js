@@ -1,10 +1,18 @@
+const isPost = (form) => form.getAttribute("method")?.toLowerCase() === "post";
+
 // A double click sends a form once. The pause ends by itself, as a download leaves the page open.
 const sentAt = new WeakMap();
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (event.defaultPrevented || form.getAttribute("method")?.toLowerCase() !== "post") return;
+  if (event.defaultPrevented || !isPost(form)) return;
   if (event.timeStamp - (sentAt.get(form) ?? -Infinity) < 3000) event.preventDefault();
   else sentAt.set(form, event.timeStamp);
+});
+
+// Tabs share a session, so the server checks that a form is still for the current workspace.
+document.addEventListener("formdata", (event) => {
+  const workspace = document.getElementById("sidebar")?.dataset.workspace;
+  if (workspace && isPost(event.target)) event.formData.set("_workspace", workspace);
 });
 
 document.addEventListener("click", async (event) => {

@@ -1,0 +1,1 @@
+"""Who belongs to a workspace, and how they prove who they are."""

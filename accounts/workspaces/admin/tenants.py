@@ -1,0 +1,180 @@
+"""For operators: plans, workspaces and users."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import Group
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminSelectWidget
+
+from accounts.workspaces.access import two_factor, users, workspace_changes
+from accounts.workspaces.admin.workspace import meters
+from accounts.workspaces.console import (
+    OperatorAdmin,
+    Table,
+    actor_of,
+    badge,
+    number,
+    panel,
+    render,
+    verb,
+    visits,
+    when,
+    zones,
+)
+from accounts.workspaces.console.display import Pairs
+from accounts.workspaces.console.forms import Answer
+from accounts.workspaces.models import Membership, Plan, User, Workspace
+from accounts.workspaces.scoping import everywhere, within
+
+# Roles take the place of Django's groups.
+admin.site.unregister(Group)
+
+
+def _limit(field: str, title: Any) -> Any:
+    @admin.display(description=title, ordering=field)
+    def column(plan: Plan) -> object:
+        most = getattr(plan, field)
+        return _("No limit") if most is None else number(most)
+
+    return column
+
+
+@admin.register(Plan)
+class PlanAdmin(OperatorAdmin[Plan]):
+    icon, order = "sell", 20
+    can_delete = True
+    empty_text = _("A plan limits what a workspace may use. An empty limit is no limit.")
+    list_display = [
+        "name",
+        _limit("monthly_messages", _("Messages a month")),
+        _limit("contacts", _("Contacts")),
+        _limit("accounts", _("Accounts")),
+    ]
+    ordering = ["name"]
+
+
+class WorkspaceForm(forms.ModelForm[Workspace]):
+    timezone = forms.ChoiceField(
+        label=_("Time zone"), choices=zones.choices, initial="UTC", widget=UnfoldAdminSelectWidget
+    )
+
+
+@admin.register(Workspace)
+class TenantAdmin(OperatorAdmin[Workspace]):
+    icon, order = "domain", 10
+    overview = True
+    form = WorkspaceForm
+    fields = ["name", "plan", "timezone"]
+    list_display = ["name", "plan", "created"]
+    list_filter = ["plan"]
+    list_select_related = ["plan"]
+    search_fields = ["name"]
+    ordering = ["name", "id"]
+
+    @admin.display(description=_("Created"), ordering="created_at")
+    def created(self, workspace: Workspace) -> str:
+        return when(workspace.created_at)
+
+    def save_model(self, request: HttpRequest, obj: Workspace, form: Any, change: bool) -> None:
+        workspace_changes.save(obj, form.changed_data, by=actor_of(request))
+
+    def facts(self, request: HttpRequest, workspace: Workspace) -> Pairs:
+        return [
+            (_("Plan"), workspace.plan or _("No limits")),
+            (_("Time zone"), workspace.timezone),
+            (_("Created"), workspace.created_at),
+        ]
+
+    @panel(_("Usage"), "console/meters.html")
+    def usage(self, request: HttpRequest, workspace: Workspace) -> dict[str, Any]:
+        with within(workspace.pk):
+            return meters(workspace)
+
+    @panel(_("Members"))
+    def members(self, request: HttpRequest, workspace: Workspace) -> Table:
+        with within(workspace.pk):
+            found = Membership.objects.select_related("user").order_by("user__username")[:200]
+        rows = [[member.user, member.get_role_display()] for member in found]
+        return Table([_("User"), _("Role")], rows, _("Enter the workspace to invite its owner."))
+
+    @verb(_("Enter"), icon="login", tone="primary")
+    def enter(self, request: HttpRequest, workspace: Workspace) -> Answer:
+        request.session[visits.SESSION_KEY] = workspace.pk
+        return redirect("admin:index")
+
+
+class StandingForm(forms.Form):
+    is_active = forms.BooleanField(label=_("May log in"), required=False)
+    is_superuser = forms.BooleanField(
+        label=_("Operator: sees and manages every workspace"), required=False
+    )
+
+
+def _standing(user: User) -> dict[str, Any]:
+    return {"initial": {"is_active": user.is_active, "is_superuser": user.is_superuser}}
+
+
+@admin.register(User)
+class UserAdmin(OperatorAdmin[User]):
+    icon, order = "manage_accounts", 30
+    overview = True
+    fields = ["username", "email", "first_name", "last_name"]
+    list_display = ["username", "email", "standing", "seen"]
+    list_filter = ["is_active", "is_superuser"]
+    search_fields = ["username", "email", "first_name", "last_name"]
+    ordering = ["username"]
+
+    @admin.display(description=_("Status"))
+    def standing(self, user: User) -> str:
+        if not user.is_active:
+            return badge(_("Deactivated"), "danger")
+        return badge(_("Operator"), "info") if user.is_superuser else badge(_("Active"), "success")
+
+    @admin.display(description=_("Last login"), ordering="last_login")
+    def seen(self, user: User) -> str:
+        return when(user.last_login)
+
+    def facts(self, request: HttpRequest, user: User) -> Pairs:
+        return [
+            (_("Name"), user.get_full_name()),
+            (_("Email address"), user.email),
+            (_("Status"), self.standing(user)),
+            (_("Two-factor login"), two_factor.is_on(user)),
+            (_("Last login"), user.last_login),
+        ]
+
+    @panel(_("Workspaces"))
+    def workspaces(self, request: HttpRequest, user: User) -> Table:
+        with everywhere():
+            found = user.memberships.select_related("workspace").order_by("workspace__name")[:200]
+        rows = [[member.workspace, member.get_role_display()] for member in found]
+        return Table([_("Workspace"), _("Role")], rows, _("Not a member of any."))
+
+    @verb(_("Change access"), icon="shield_person", form=StandingForm, form_options=_standing)
+    def access(self, request: HttpRequest, user: User, form: StandingForm) -> Answer:
+        users.set_standing(user, by=actor_of(request), **form.cleaned_data)
+        return _("Saved.")
+
+    @verb(_("Password reset link"), icon="key")
+    def password_link(self, request: HttpRequest, user: User) -> Answer:
+        return render(request, "registration/reset_link.html", {"link": users.reset_link(user)})
+
+    @verb(_("Unlock"), icon="lock_open")
+    def unlock(self, request: HttpRequest, user: User) -> Answer:
+        users.unlock(user)
+        return _("Their wrong passwords are forgotten.")
+
+    @verb(
+        _("Reset two-factor login"),
+        icon="phonelink_erase",
+        tone="danger",
+        when=two_factor.is_on,
+        confirm=_("Their password alone will let them in. Make sure that it is they who ask."),
+    )
+    def reset_two_factor(self, request: HttpRequest, user: User) -> Answer:
+        two_factor.reset(user)
+        return _("Two-factor login is off for this user.")
