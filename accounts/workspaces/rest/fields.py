@@ -1,9 +1,9 @@
 """Serializer fields for ids."""
 
 import re
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 from rest_framework.relations import MANY_RELATION_KWARGS
@@ -89,7 +89,7 @@ class RelatedField(serializers.PrimaryKeyRelatedField[M]):
 
     def find(self, values: list[Any]) -> list[M]:
         ids = list(dict.fromkeys(map(self._id, values)))
-        rows = self.get_queryset()
+        rows = cast("QuerySet[M]", self.get_queryset())
         found = rows.in_bulk(ids)
         for missing in (each for each in ids if each not in found):
             self.fail("not_found", noun=rows.model._meta.verbose_name, id=missing)

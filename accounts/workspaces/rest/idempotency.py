@@ -92,7 +92,7 @@ def begin(attempt: Attempt) -> HttpResponse | None:
     if running:
         detail = _("A request with this key is still running. Repeat this one in a moment.")
         raise Conflict(detail, code="idempotency_key_in_use", field=HEADER)
-    return stored and _replay(stored, attempt)
+    return _replay(stored, attempt) if stored else None
 
 
 def _still_running(stored: StoredAnswer) -> bool:

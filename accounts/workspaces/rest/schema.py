@@ -48,6 +48,8 @@ class Generator(SchemaGenerator):
 
 
 class RouteSchema(AutoSchema):
+    view: Any
+
     def get_auth(self) -> list[Any]:
         return [{"apiKey": []}]
 

@@ -50,7 +50,7 @@ class Serializer(serializers.Serializer[Any]):
             raise serializers.ValidationError(errors, code="unknown_field")
 
     def _advice(self, name: str) -> str:
-        known = [field for field in self.fields if not self.fields[field].read_only]
+        known = [known for known, field in self.fields.items() if not field.read_only]
         if close := get_close_matches(name[:100], known, n=1):
             return _("There is no such field. Did you mean %(name)s?") % {"name": close[0]}
         return _("There is no such field. The fields are: %(all)s.") % {"all": ", ".join(known)}

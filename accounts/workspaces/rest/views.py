@@ -45,7 +45,7 @@ class ViewSet(GenericViewSet[M]):
     about_contacts: set[int]
     _conclusion: Callable[[], Response] | None = None
 
-    content_negotiation_class = parsing.AlwaysJson  # type: ignore[assignment]
+    content_negotiation_class = parsing.AlwaysJson
     filter_backends = [FilterBackend]
     lookup_value_regex = "[0-9]+"
     pagination_class: Any = CursorPaging

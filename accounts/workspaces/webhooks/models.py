@@ -48,7 +48,7 @@ class Call(Owned):
     endpoint = models.ForeignKey(
         Endpoint,
         models.DO_NOTHING,
-        related_name="calls",
+        related_name="+",
         db_constraint=False,
         db_index=False,
         verbose_name=_("webhook"),
