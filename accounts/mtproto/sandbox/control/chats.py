@@ -42,6 +42,9 @@ _KIND = fields.choice(("group", "supergroup", "channel"))
 
 @route("POST /chats", {"id": chat_id, "kind": _KIND, "title": _TITLE}, **_CHANGES)
 def create_chat(world: World, given: Json) -> Json:
+    known = world.chats.get(given["id"])
+    if known and known.kind == given["kind"]:
+        return _change(world, known, given)
     _check_new_id(world, given["id"], given["kind"])
     return _change(world, Chat(given["id"], given["kind"], given["title"], int(time.time())), given)
 
@@ -77,7 +80,7 @@ def upgrade_group(world: World, given: Json) -> Json:
 
 def _check_new_id(world: World, new_id: int, kind: str) -> None:
     if new_id in world.chats:
-        raise ControlError(f"chat {new_id} exists already; change it with PATCH /chats/{new_id}")
+        raise ControlError(f"chat {new_id} exists already, as a {world.chats[new_id].kind}")
     if new_id == CHANNEL_BASE or (kind == "group") != (new_id > CHANNEL_BASE):
         side = "above" if kind == "group" else "below"
         raise ControlError(f"the id of a {kind} must be {side} {CHANNEL_BASE}")
@@ -105,7 +108,7 @@ def _change(world: World, chat: Chat, given: Json) -> Json:
 def _members(chat: Chat, given: Json) -> dict[int, Member]:
     """A list that is given replaces the old one. A new administrator has every right."""
     old = _describe(chat)
-    admins, members, muted = (given.get(name, old[name]) for name in ("admins", "members", "muted"))
+    admins, members, muted = ((old | given)[name] for name in ("admins", "members", "muted"))
     found = {who: Member(muted=who in muted) for who in members if who not in admins}
     for who in admins:
         found[who] = Member(True, frozenset(old["rights"].get(who, ADMIN_RIGHTS)))

@@ -175,7 +175,7 @@ def delete_people(world: World, given: Json) -> Json:
 )
 def press(world: World, given: Json) -> Json:
     bot, person = account_of(world, given["to"]), given["from"]
-    peer = given.get("chat", person)
+    peer = given.get("chat") or person
     message = history.in_dialog(world, bot, peer, given["message_id"])
     rows = message.extra.get("buttons", []) if message else []
     if not any(button.get("data") == given["data"] for row in rows for button in row):

@@ -3,8 +3,11 @@ import struct
 import subprocess
 import sys
 import time
+from hashlib import sha256
+from io import BytesIO
 
 import pytest
+from pyrogram.crypto import aes, rsa
 from pyrogram.raw import core, functions, types
 
 from tests.accounts.mtproto.sandbox.client import refused, text_to
@@ -66,6 +69,25 @@ def test_what_cannot_be_read_gets_a_transport_error(sandbox, opening):
         connection.sendall(opening)
         with connection.makefile("rb") as answer:
             assert answer.read() == b"\x01" + struct.pack("<i", -404)
+
+
+def test_a_key_made_with_rsa_pad_belongs_to_the_data_centre_it_names(sandbox, connect, monkeypatch):
+    plain_rsa = rsa.encrypt
+
+    def rsa_pad(legacy, fingerprint):
+        inner = core.TLObject.read(BytesIO(legacy[20:]))
+        fields = {name: getattr(inner, name) for name in inner.__slots__}
+        data = types.PQInnerDataDc(**fields, dc=3).write().ljust(192, b"\0")
+        for key in (bytes([n]) * 32 for n in range(256)):
+            sealed = aes.ige256_encrypt(data[::-1] + sha256(key + data).digest(), key, bytes(32))
+            block = bytes(a ^ b for a, b in zip(key, sha256(sealed).digest(), strict=True)) + sealed
+            if int.from_bytes(block) < rsa.server_public_keys[fingerprint].m:
+                break
+        return plain_rsa(block, fingerprint)
+
+    monkeypatch.setattr(rsa, "encrypt", rsa_pad)
+
+    assert connect(sandbox_dc=0)(functions.help.GetConfig()).this_dc == 3
 
 
 def test_a_wrong_salt_is_corrected_with_one_of_the_future_salts(bot):

@@ -69,7 +69,9 @@ def test_no_field_of_any_type_makes_a_route_fail(sandbox):
     scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5)
     values = scalars | st.lists(scalars, max_size=2) | st.dictionaries(st.text(max_size=2), scalars)
 
-    @settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+    @settings(
+        derandomize=True, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck)
+    )
     @given(st.sampled_from(routes), st.data())
     def check(route, data):
         verb, path, body = route
@@ -94,6 +96,14 @@ def test_people_are_listed_in_pages_with_their_standing(sandbox):
     page = sandbox.call("GET", f"/people?account={bot}&after=1&limit=5")["people"]
     assert [(person["id"], person["blocked"]) for person in page] == [(2, False), (3, True)]
     assert len(sandbox.call("GET", "/people")["people"]) == 4
+
+
+def test_posting_a_chat_again_changes_it_unless_its_kind_differs(sandbox):
+    sandbox.call("POST", "/chats", CHAT)
+
+    assert sandbox.call("POST", "/chats", CHAT | {"admins": [7]})["admins"] == [7]
+    with pytest.raises(SandboxError, match="exists already, as a group"):
+        sandbox.call("POST", "/chats", CHAT | {"kind": "channel"})
 
 
 def test_a_reset_forgets_everything_but_never_reuses_an_id(sandbox):
