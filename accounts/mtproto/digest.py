@@ -52,12 +52,21 @@ class Context:
     def may_be_me(self, user_id: int) -> bool:
         return bool(getattr(self.users.get(user_id), "is_self", True))
 
+    def correspondent(self, message: Any) -> int | None:
+        """The other person, if this is a private message. Saved Messages have none."""
+        if not isinstance(message, raw.types.Message):
+            return None
+        user_id: int | None = getattr(message.peer_id, "user_id", None)
+        if user_id == SERVICE_USER or getattr(self.users.get(user_id), "is_self", False):
+            return None
+        return user_id
+
     def lacks_the_person_of(self, update: Any) -> bool:
         if isinstance(update, raw.types.UpdateShortMessage):
             return bool(update.user_id != SERVICE_USER)
         if not isinstance(update, raw.types.UpdateNewMessage | raw.types.UpdateEditMessage):
             return False
-        user_id = _correspondent(update.message)
+        user_id = self.correspondent(update.message)
         return user_id is not None and not peers.is_whole(self.users.get(user_id))
 
 
@@ -97,13 +106,13 @@ class Digest:
     def read_message(self, message: Any, context: Context) -> None:
         if isinstance(message, raw.types.MessageService):
             self._read_action(message, context)
-        elif (user_id := _correspondent(message)) is not None:
+        elif (user_id := context.correspondent(message)) is not None:
             ours = message.out and (message.id in context.sent or message.id in self._own.messages)
             if not ours:
                 self._messages.append(_private(message, context.person(user_id)))
 
     def _read_edit(self, message: Any, context: Context) -> None:
-        user_id = _correspondent(message)
+        user_id = context.correspondent(message)
         # A reaction comes as an edit too, hidden or without a date.
         if user_id is None or not message.edit_date or message.edit_hide:
             return
@@ -154,12 +163,6 @@ class Digest:
 
         stops: list[PrivateMessage | BotStopped] = [*sorted(self._stops, key=when)]
         return heapq.merge(self._messages, stops, key=when)
-
-
-def _correspondent(message: Any) -> int | None:
-    if isinstance(message, raw.types.Message) and isinstance(message.peer_id, raw.types.PeerUser):
-        return None if message.peer_id.user_id == SERVICE_USER else int(message.peer_id.user_id)
-    return None
 
 
 def _private(message: Any, person: Person, edited_at: datetime | None = None) -> PrivateMessage:

@@ -82,7 +82,7 @@ def test_a_cut_connection_is_reported_and_not_reopened(sandbox, held_bot):
 
 
 def test_the_socket_closes_when_the_right_ends_and_nothing_revives_it(scripted, hold_scripted):
-    holder = hold_scripted(right=0.5)
+    holder = hold_scripted(right=1)
     scripted.read_to_the_end()
     holder.until(lambda: holder.telegram.failure)
     assert holder.telegram.failure.reason == "RIGHT_ENDED"
@@ -91,19 +91,19 @@ def test_the_socket_closes_when_the_right_ends_and_nothing_revives_it(scripted, 
 
 
 def test_an_extended_right_keeps_the_connection(hold_scripted):
-    holder = hold_scripted(right=0.5)
+    holder = hold_scripted(right=1)
     holder.telegram.extend(time.monotonic() + 60)
-    holder.collect(0.6)
+    holder.collect(1.1)
     assert holder.telegram.connected
 
 
 def test_a_holder_that_stalls_past_its_right_writes_nothing(scripted, hold_scripted):
-    holder = hold_scripted(right=0.5)
+    holder = hold_scripted(right=1)
     item = outgoing(send(1))
 
     async def stall_the_loop():
         holder.telegram.submit([item])
-        threading.Event().wait(0.5)
+        threading.Event().wait(1)
 
     loop.run(stall_the_loop())
     (answer,) = holder.wait_for([item])

@@ -1,3 +1,4 @@
+import dataclasses
 import random
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
@@ -80,6 +81,16 @@ def test_an_inbound_photo_is_downloaded_within_a_limit(sandbox, held_bot):
     assert [each.kind for each in others] == ["sticker", "location"]
     assert len(download(held_bot, photo.ref)) == photo.file.size
     assert failure_of(download, held_bot, photo.ref, photo.file.size - 1).reason == "FILE_TOO_BIG"
+
+
+def test_a_file_is_fetched_from_the_data_centre_that_holds_it(sandbox, held_bot):
+    held_bot.follow()
+    sandbox.say(5, held_bot.account, media="document", file_dc=4)
+    held = held_bot.heard(PrivateMessage)[0].attachment
+    assert held.ref.dc_id == 4
+    misplaced = dataclasses.replace(held.ref, dc_id=2)
+    assert {len(download(held_bot, ref)) for ref in (held.ref, misplaced)} == {held.file.size}
+    assert sandbox.violations() == []
 
 
 def test_a_story_is_posted_viewed_and_deleted(sandbox, held_user):

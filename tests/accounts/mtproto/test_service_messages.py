@@ -60,7 +60,7 @@ def test_telegram_is_told_at_once_and_again_to_close_a_quiet_socket(scripted, ho
 
 
 def test_a_silent_server_ends_the_connection(hold_scripted):
-    holder = hold_scripted(ping_interval=0.02, pong=0.3)
+    holder = hold_scripted(ping_interval=0.02, pong=1)
     assert holder.do(send(1)) == Outcome(Kind.DISCONNECTED, "SERVER_SILENT")
     assert not holder.telegram.connected
 
@@ -152,7 +152,7 @@ def test_a_message_that_the_server_repeats_counts_once(scripted, follow):
 
 
 def test_an_answer_after_the_time_out_confirms_the_send(scripted, follow):
-    holder, request = follow(request=0.4), send(1)
+    holder, request = follow(request=1), send(1)
     assert holder.do(request) == Outcome(Kind.IN_DOUBT, "TIMEOUT")
     scripted.answer(scripted.expect(SendMessage), sent(9))
     assert holder.heard(SendConfirmed) == [SendConfirmed(request.random_ids[0], 9)]
@@ -165,6 +165,14 @@ def test_updates_out_of_order_are_sorted_and_repeats_dropped(scripted, follow):
         scripted.say(new_message(pts))
     assert [each.message_id for each in holder.heard(PrivateMessage, 4)] == [11, 12, 13, 14]
     assert holder.cursor.pts == 14
+
+
+def test_saved_messages_stay_out(scripted, follow):
+    holder, note = follow(), new_message(11)
+    note.users[0].is_self = True
+    scripted.say(note)
+    holder.until(lambda: holder.cursor and holder.cursor.pts == 11)
+    assert holder.updates == []
 
 
 @pytest.mark.parametrize(

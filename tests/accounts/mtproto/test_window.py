@@ -70,11 +70,16 @@ def test_an_item_past_its_deadline_comes_back_without_waiting_for_its_slot(held_
     assert second.written_at is None
 
 
+def test_a_wait_gives_back_all_that_is_unwritten(sandbox, held_bot, person):
+    sandbox.fault(held_bot.account, error="FLOOD_WAIT_30")
+    refused, held = held_bot.run([outgoing(send(person), gap=3600, within=3600) for _ in range(2)])
+    assert refused.outcome == Outcome(Kind.ACCOUNT_WAIT, "FLOOD_WAIT", 30)
+    assert held.outcome.kind is Kind.UNWRITTEN
+
+
 def test_a_wait_closes_the_window_until_it_is_reopened(sandbox, held_bot, person):
     sandbox.fault(held_bot.account, error="FLOOD_WAIT_30")
-    refused, held = held_bot.run([outgoing(send(person), gap=0.3, within=3600) for _ in range(2)])
-    assert refused.outcome == Outcome(Kind.ACCOUNT_WAIT, "FLOOD_WAIT", 30)
-    assert held.outcome.kind is held_bot.do(send(person)).kind is Kind.UNWRITTEN
+    assert [held_bot.do(send(person)).kind for _ in range(2)] == [Kind.ACCOUNT_WAIT, Kind.UNWRITTEN]
     sandbox.call("DELETE", "/faults")
     held_bot.telegram.reopen()
     assert held_bot.do(send(person)).kind is Kind.DONE
