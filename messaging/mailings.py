@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q, Sum
 from django.utils import timezone
 
 from accounts.workspaces import sql
@@ -27,7 +28,9 @@ SET status = CASE WHEN in_doubt THEN 'unknown' ELSE %(status)s END,
 WHERE id = ANY(ARRAY(
     SELECT id FROM messaging_delivery
     WHERE status = 'queued' AND mailing_id = %(mailing)s AND stream = %(stream)s
-      AND account_id = ANY(ARRAY(SELECT id FROM accounts_account WHERE workspace_id = %(workspace)s))
+      AND account_id = ANY(ARRAY(
+          SELECT id FROM accounts_account WHERE workspace_id = %(workspace)s
+      ))
     LIMIT %(chunk)s FOR UPDATE SKIP LOCKED
 ))
 """
@@ -88,6 +91,16 @@ def cancel(mailing: Mailing) -> bool:
         if moved:
             waking.settle_soon(mailing.pk)
     return moved
+
+
+def to_settle() -> list[int]:
+    """Unfinished mailings that are cancelled, have expired, or have nothing open."""
+    unfinished = Mailing.objects.filter(finished_at=None)
+    still_open = Sum("tallies__count", filter=Q(tallies__status__in=counts.OPEN), default=0)
+    over = Q(status=Status.CANCELLED) | Q(expanded=True, still_open=0)
+    runs = unfinished.filter(single=False).annotate(still_open=still_open).filter(over)
+    expired = unfinished.filter(expires_at__lte=timezone.now())
+    return [*runs.values_list("pk", flat=True), *expired.values_list("pk", flat=True)[:1000]]
 
 
 def settle(mailing: Mailing) -> bool:

@@ -1,0 +1,47 @@
+from django.conf import settings
+
+from accounts.models import Account
+from accounts.roles import Role
+from accounts.workspaces import jobs
+from accounts.workspaces.queues import Queue
+from messaging import counts, mailings, turns
+from messaging.models import Mailing
+from messaging.turns import attending
+
+
+@jobs.job(Account, queue=Queue.HIGH, endless=True)
+def serve_urgent(account: Account) -> None:
+    turns.serve(account, Role.URGENT)
+
+
+@jobs.job(Account, queue=Queue.NORMAL, endless=True)
+def serve_bulk(account: Account) -> None:
+    turns.serve(account, Role.BULK)
+
+
+@jobs.job(Account, queue=Queue.LISTEN, endless=True)
+def listen(account: Account) -> None:
+    turns.serve(account, Role.LISTEN)
+
+
+@jobs.job(Account, queue=Queue.STORY, endless=True)
+def publish_stories(account: Account) -> None:
+    turns.serve(account, Role.STORY)
+
+
+@jobs.sweep(every=settings.SWEEP_SECONDS)
+def attend_accounts() -> None:
+    attending.sweep()
+
+
+@jobs.job(Mailing, endless=True)
+def settle_mailing(mailing: Mailing) -> None:
+    if mailings.settle(mailing):
+        settle_mailing.enqueue(mailing.pk)
+
+
+@jobs.sweep(every=settings.SWEEP_SECONDS)
+def settle_mailings() -> None:
+    counts.squash()
+    for mailing_id in mailings.to_settle():
+        settle_mailing.enqueue(mailing_id)

@@ -1,0 +1,183 @@
+"""Takes due deliveries from one stream, and commits their `random_id` before anything is sent."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from accounts.lease import Lease
+from accounts.workspaces import sql
+from accounts.workspaces.models import Workspace
+from messaging.audience import permission
+from messaging.turns.survey import Work
+
+
+class Claim(NamedTuple):
+    id: int
+    mailing_id: int
+    content_id: int | None
+    random_ids: list[int]
+    message_ids: list[int] | None  # of the message that it edits, deletes or pins
+    failures: int
+    due_at: datetime | None
+    was_in_doubt: bool
+    refusal: str | None
+    keeps_quiet_hours: bool
+    destination_id: int | None
+    is_person: bool
+    telegram_id: int
+    access_hash: int
+    chat_free_at: datetime | None
+    slow_mode_seconds: int
+    first_name: str
+    last_name: str
+    username: str
+    title: str
+    language: str
+    timezone: str
+    fields: dict[str, Any]
+
+
+# Nothing to this chat is in flight, and nothing earlier in the same order is still to come.
+_CHAT_IS_CLEAR = """
+NOT EXISTS (
+    SELECT FROM messaging_delivery ahead
+    WHERE ahead.account_id = %(account)s AND ahead.destination_id = delivery.destination_id
+      AND (ahead.status = 'sending'
+           OR ahead.status = 'queued' AND (ahead.failures > 0 OR ahead.stream < 0))
+      AND CASE
+          WHEN ahead.status = 'sending' THEN true
+          WHEN ahead.id >= delivery.id THEN false
+          WHEN ahead.reason = 'quiet_hours' AND ahead.due_at > %(now)s THEN false
+          WHEN ahead.stream = ANY(%(in_order_with)s::bigint[]) THEN true
+          ELSE ahead.failures > 0 AND ahead.due_at > %(now)s AND %(lane)s = (
+              SELECT lane FROM messaging_mailing WHERE id = ahead.mailing_id AND status = 'sending'
+          )
+      END
+)
+"""
+
+_MAY_CLAIM = """
+EXISTS (
+    SELECT FROM accounts_holding holding JOIN accounts_account account ON account.id = account_id
+    WHERE account_id = %(account)s AND epoch = %(epoch)s AND account.state = 'active'
+) AND (
+    %(stream)s < 0
+    OR EXISTS (SELECT FROM messaging_mailing WHERE id = %(stream)s AND status = 'sending')
+)
+"""
+
+_PICK = f"""
+SELECT delivery.* FROM messaging_delivery delivery
+WHERE account_id = %(account)s AND stream = %(stream)s AND status = 'queued' AND due_at {{due}}
+  AND {_MAY_CLAIM} AND {_CHAT_IS_CLEAR}
+ORDER BY due_at, id LIMIT {{limit}} FOR UPDATE OF delivery SKIP LOCKED
+"""
+
+_UNSOLICITED = "{0}.action = 'send' AND {0}.purpose <> 'reply' AND NOT {0}.transactional"
+
+_OVER_CAP = f"""
+%(cap)s::int IS NOT NULL AND destination.kind = 'person' AND NOT delivery.in_doubt
+AND {_UNSOLICITED.format("mailing")} AND %(cap)s::int <= (
+    SELECT count(*) FROM messaging_delivery other
+    JOIN messaging_mailing its ON its.id = other.mailing_id
+    WHERE other.destination_id = delivery.destination_id AND other.claimed_at > %(cap_since)s
+      AND (other.status = 'sent' OR other.in_doubt) AND {_UNSOLICITED.format("its")}
+)
+"""
+
+# Message ids and random ids both belong to the chat as it was, and mean something else in the new.
+_FROM_BEFORE_AN_UPGRADE = """
+destination.upgraded_at IS NOT NULL AND destination.upgraded_at > CASE
+    WHEN delivery.original_id IS NOT NULL
+        THEN (SELECT claimed_at FROM messaging_delivery WHERE id = delivery.original_id)
+    WHEN delivery.in_doubt THEN delivery.claimed_at
+END
+"""
+
+_NO_PERMISSION = permission.refusal(
+    purpose="mailing.purpose", topics="mailing.topic_ids", confirms_stop="mailing.confirms_stop"
+)
+
+_REFUSAL = f"""
+CASE
+    WHEN mailing.status = 'cancelled' THEN 'cancelled'
+    WHEN mailing.expires_at <= %(now)s THEN 'expired'
+    WHEN mailing.action IN ('story', 'delete_story') THEN
+        CASE WHEN destination.id IS NOT NULL AND rights.can_post_stories IS NOT TRUE
+        THEN 'no_rights' END
+    WHEN {_FROM_BEFORE_AN_UPGRADE} THEN 'chat_upgraded'
+    -- Taking a message back writes nothing, so a stop does not forbid it.
+    WHEN mailing.action = 'delete' AND destination.id IS NOT NULL THEN NULL
+    ELSE coalesce({_NO_PERMISSION}, CASE WHEN {_OVER_CAP} THEN 'frequency_cap' END)
+END
+"""
+
+_CLAIM = f"""
+{sql.BY_INDEX}
+WITH timed AS ({_PICK.format(due="<= %(now)s", limit="%(limit)s")}),
+untimed AS ({_PICK.format(due="IS NULL", limit="%(limit)s - (SELECT count(*) FROM timed)")}),
+judged AS MATERIALIZED (
+    SELECT delivery.id, content.id AS content_id, delivery.in_doubt AS was_in_doubt,
+           CASE WHEN mailing.action IN ('send', 'story') THEN content.parts ELSE 0 END AS parts,
+           {_REFUSAL} AS refusal,
+           destination.kind = 'person' AND {_UNSOLICITED.format("mailing")} AS keeps_quiet_hours,
+           destination.kind, destination.telegram_id,
+           coalesce(subscription.access_hash, rights.access_hash, 0) AS access_hash,
+           rights.next_send_at, coalesce(rights.slow_mode_seconds, 0) AS slow_mode_seconds,
+           destination.first_name, destination.last_name, destination.username, destination.title,
+           destination.language, destination.timezone, destination.fields
+    FROM (SELECT * FROM timed UNION ALL SELECT * FROM untimed) AS delivery
+    JOIN messaging_mailing mailing ON mailing.id = delivery.mailing_id
+    LEFT JOIN messaging_content given ON given.id = delivery.content_id
+    LEFT JOIN messaging_content content ON content.id = CASE
+        WHEN delivery.in_doubt THEN given.id ELSE coalesce(given.replaced_by_id, given.id) END
+    LEFT JOIN audience_destination destination ON destination.id = delivery.destination_id
+    {permission.evidence("%(account)s")}
+)
+UPDATE messaging_delivery delivery
+SET status = 'sending', epoch = %(epoch)s, content_id = judged.content_id,
+    in_doubt = was_in_doubt OR refusal IS NULL,
+    claimed_at = CASE WHEN was_in_doubt THEN claimed_at ELSE %(now)s END,
+    random_ids = CASE WHEN cardinality(random_ids) = parts THEN random_ids ELSE ARRAY(
+        SELECT uuid_hash_extended(gen_random_uuid(), 0) FROM generate_series(1, parts)
+    ) END
+FROM judged WHERE delivery.id = judged.id
+RETURNING delivery.id, mailing_id, judged.content_id, random_ids, message_ids, failures, due_at,
+          was_in_doubt, refusal, keeps_quiet_hours, destination_id, kind = 'person', telegram_id,
+          access_hash, next_send_at, slow_mode_seconds, first_name, last_name, username, title,
+          coalesce(language, ''), timezone, fields
+"""
+
+_RESERVE_PAID = """
+UPDATE messaging_mailing mailing SET paid_used = least(paid_cap, paid_used + %(count)s)
+FROM (SELECT paid_used AS used FROM messaging_mailing WHERE id = %(id)s FOR NO KEY UPDATE) AS before
+WHERE id = %(id)s AND NOT paid_refused
+RETURNING paid_used - before.used
+"""
+
+
+def take(
+    held: Lease, workspace: Workspace, work: Work, limit: int, in_order_with: Sequence[int]
+) -> list[Claim]:
+    """`in_order_with` names the streams whose earlier deliveries to the same chat go first."""
+    now = timezone.now()
+    params = {
+        "account": held.account.pk,
+        "epoch": held.epoch,
+        "stream": work.stream,
+        "lane": work.lane,
+        "in_order_with": list(in_order_with),
+        "limit": limit,
+        "now": now,
+        "cap": workspace.frequency_cap,
+        "cap_since": now - timedelta(hours=workspace.frequency_hours),
+    }
+    return sorted(map(Claim._make, sql.rows(_CLAIM, params)), key=lambda claim: claim.id)
+
+
+def reserve_paid(mailing_id: int, count: int) -> int:
+    """How many of `count` messages may carry the paid flag. Committed first, so the cap holds."""
+    granted = sql.rows(_RESERVE_PAID, {"id": mailing_id, "count": count})
+    return int(granted[0][0]) if granted else 0

@@ -1,0 +1,159 @@
+"""Keeps the window full from the account's streams, and records what comes back."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db import DatabaseError
+from django.utils import timezone
+
+from accounts import limits, trouble
+from accounts.lease import Lease
+from accounts.models import Holding
+from accounts.mtproto.outcomes import Answer, Kind, TelegramError
+from accounts.mtproto.requests import Edit, Outgoing, PostStory, Request, Send
+from accounts.workspaces.models import Workspace
+from messaging import quiet_hours
+from messaging.content import ContentError
+from messaging.turns import claims, consequences, pacing, pins, records, verdicts
+from messaging.turns.claims import Claim
+from messaging.turns.consequences import Answered, Attempt
+from messaging.turns.preparing import Preparer
+from messaging.turns.survey import Work
+from messaging.turns.uploads import Uploading, Uploads
+from messaging.turns.verdicts import Verdict
+
+log = logging.getLogger(__name__)
+
+_UPLOAD_PAUSE = timedelta(seconds=0.3)
+
+
+class Outbox:
+    def __init__(self, held: Lease, holding: Holding) -> None:
+        self._held = held
+        self.pacer = pacing.Pacer(held, holding)
+        self.uploads = Uploads(held)
+        self._preparer = Preparer(held, self.uploads)
+        self.outstanding: dict[int, Attempt] = {}
+
+    def gap(self, work: Work, *, paid: bool) -> float:
+        return 1 / limits.rate(self._held.account, broadcast=work.broadcast, paid=paid)
+
+    def wait(self, work: Work) -> float:
+        """Seconds until the pace leaves room for this stream."""
+        return self.pacer.wait(self.gap(work, paid=work.paid), self._ahead(work))
+
+    def room(self, work: Work) -> int:
+        room = self.pacer.room(self.gap(work, paid=work.paid), self._ahead(work))
+        free = pacing.MOST - len(self.outstanding)
+        if work.pressing:
+            room = min(room, pacing.BATCH - (self._ahead(work) or 0))
+        else:
+            room = min(room, free) if free >= pacing.BATCH // 2 else 0
+        if room > 0 and work.uses_daily_limit:
+            room = min(room, self._left_today())
+        return max(room, 0)
+
+    def _left_today(self) -> int:
+        left = limits.left_today(self._held.account)
+        if left is None:
+            return pacing.MOST
+        return left - sum(each.work.uses_daily_limit for each in self.outstanding.values())
+
+    def _ahead(self, work: Work) -> int | None:
+        if not work.pressing:
+            return None
+        return sum(each.work.pressing for each in self.outstanding.values())
+
+    def fill(self, workspace: Workspace, work: Work, room: int, in_order: Sequence[int]) -> bool:
+        """Claim up to `room` and hand them to the window. Returns whether more can follow now."""
+        deadline = time.monotonic() + pacing.SHELF_LIFE
+        claimed = claims.take(self._held, workspace, work, room, in_order)
+        self._preparer.load(claimed)
+        now = timezone.now()
+        kept_back = {c.id: v for c in claimed if (v := self._keep_back(workspace, c, now))}
+        going = [claim for claim in claimed if claim.id not in kept_back]
+        unprepared = self._submit(going, work, deadline, now)
+        records.write(self._held, [*kept_back.values(), *unprepared])
+        if unprepared:
+            self.uploads.forgive()
+        return len(claimed) == room and not (unprepared and self.uploads.busy)
+
+    def _keep_back(self, workspace: Workspace, claim: Claim, now: datetime) -> Verdict | None:
+        if claim.refusal:
+            return verdicts.refuse(claim, claim.refusal)
+        if claim.keeps_quiet_hours and (end := quiet_hours.ending(workspace, claim.timezone, now)):
+            return verdicts.release(claim, until=end, reason="quiet_hours")
+        if free_at := self.pacer.chat_free_at(claim, now):
+            return verdicts.release(claim, until=free_at)
+        return None
+
+    def _submit(
+        self, going: list[Claim], work: Work, deadline: float, now: datetime
+    ) -> list[Verdict]:
+        """Returns verdicts for those that no request could be made for."""
+        parts = sum(len(claim.random_ids) for claim in going)
+        purse = claims.reserve_paid(work.stream, parts) if work.paid and going else 0
+        gaps = {paid: self.gap(work, paid=paid) for paid in (False, True)}
+        items, unprepared = [], []
+        for claim in going:
+            size = len(claim.random_ids) or 1
+            paid = purse >= size
+            prepared = self._prepare(claim, work, paid, now)
+            if isinstance(prepared, Verdict):
+                unprepared.append(prepared)
+                continue
+            purse -= size if paid else 0
+            pinned = type(prepared) is Send and self._preparer.is_pinned(claim)
+            self.outstanding[claim.id] = Attempt(claim, work, prepared, pinned)
+            items.append(Outgoing(claim.id, prepared, gaps[paid] * size, deadline, work.pressing))
+        self.pacer.book(min(sum(item.gap for item in items), pacing.SHELF_LIFE))
+        self._held.telegram.submit(items)
+        consequences.return_paid(+Counter({work.stream: purse}))
+        return unprepared
+
+    def _prepare(self, claim: Claim, work: Work, paid: bool, now: datetime) -> Request | Verdict:
+        try:
+            return self._preparer.request(claim, work.action, paid=paid)
+        except Uploading:
+            # Other single sends pass it meanwhile. A campaign's rows all wait, and keep their places.
+            return verdicts.release(claim, until=now + _UPLOAD_PAUSE if work.stream < 0 else None)
+        except ContentError as error:
+            return verdicts.end(claim, "skipped", error.code)
+        except TelegramError as error:
+            trouble.heed(self._held.account, error.outcome)
+            return verdicts.of_answer(claim, Answer(claim.id, error.outcome, None), now)
+        except DatabaseError:
+            raise
+        except Exception:
+            log.exception("Delivery %s could not be prepared.", claim.id)
+            return verdicts.fail_for_now(claim, "internal_error", now)
+
+    def match(self, answers: Sequence[Answer]) -> list[Answered]:
+        answered = [(self.outstanding.pop(answer.key), answer) for answer in answers]
+        if answered:
+            self.pacer.answered(
+                [
+                    attempt.claim.destination_id or 0
+                    for attempt, answer in answered
+                    if attempt.claim.is_person and answer.written_at is not None
+                ]
+            )
+        if not self.outstanding:
+            self.pacer.emptied()
+        return answered
+
+    def record(self, answered: Sequence[Answered]) -> bool:
+        """Call it in a transaction; a repeat is harmless. Returns whether it queued any pins."""
+        now = timezone.now()
+        decided = [verdicts.of_answer(attempt.claim, answer, now) for attempt, answer in answered]
+        moved = records.write(self._held, decided)
+        consequences.apply(self._held.account, answered, moved)
+        for attempt, answer in answered:
+            request = attempt.request
+            if answer.outcome.kind is Kind.STALE_MEDIA and isinstance(request, Send | Edit | PostStory):
+                self.uploads.expire(request.body.media)
+        done = [attempt for attempt, answer in answered if answer.outcome.kind is Kind.DONE]
+        return pins.queue_for([attempt.claim.id for attempt in done if attempt.pinned])

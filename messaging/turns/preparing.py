@@ -1,0 +1,125 @@
+"""Turns a claim into the request for Telegram."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from accounts.lease import Lease
+from accounts.mtproto.requests import (
+    Body,
+    Delete,
+    DeleteStory,
+    Edit,
+    Pin,
+    PostStory,
+    Request,
+    Send,
+)
+from accounts.mtproto.values import Peer
+from messaging import links
+from messaging.audience import consent
+from messaging.content import Message, Renderer
+from messaging.models import Content, Mailing
+from messaging.turns.claims import Claim
+from messaging.turns.uploads import Uploads
+
+Action = Mailing.Action
+
+_REMEMBERED = 512
+
+
+class _Version:
+    """A content version, compiled once."""
+
+    def __init__(self, content: Content) -> None:
+        self.content = content
+        self.message = Message.from_json(content.message)
+        self.media_ids = self.message.media_ids
+        self.rewriter = links.rewriter(content)
+        self.by_footer: dict[str, Renderer] = {}
+
+
+class Preparer:
+    def __init__(self, held: Lease, uploads: Uploads) -> None:
+        self._held = held
+        self._uploads = uploads
+        self._contents: dict[int, Content] = {}
+        self._versions: dict[int, _Version] = {}
+        self._footers: dict[str, str] = {}
+
+    def load(self, claims: Iterable[Claim]) -> None:
+        """Fetch the content of a whole batch in one query."""
+        if len(self._contents) > _REMEMBERED:
+            self._contents, self._versions = {}, {}
+        wanted = {claim.content_id for claim in claims if claim.content_id} - self._contents.keys()
+        if wanted:
+            self._contents |= Content.objects.select_related("mailing").in_bulk(wanted)
+
+    def is_pinned(self, claim: Claim) -> bool:
+        return self._version(claim).message.pinned
+
+    def request(self, claim: Claim, action: str, *, paid: bool) -> Request:
+        """Raises `ContentError`, `Uploading` or `TelegramError`."""
+        peer = Peer(claim.telegram_id, claim.access_hash)
+        if action == Action.SEND:
+            return Send(peer, self._body(claim), tuple(claim.random_ids), paid)
+        if action == Action.STORY:
+            return self._story(claim, peer if claim.destination_id else None)
+        message_ids = tuple(claim.message_ids or ())
+        if action == Action.EDIT:
+            return Edit(peer, message_ids[0], self._body(claim, with_media=len(message_ids) == 1))
+        if action == Action.PIN:
+            return Pin(peer, message_ids[0])
+        if action == Action.DELETE:
+            return Delete(peer, message_ids)
+        return DeleteStory(peer if claim.destination_id else None, message_ids[0])
+
+    def _story(self, claim: Claim, peer: Peer | None) -> PostStory:
+        from accounts.mtproto import stories
+
+        body = self._body(claim)
+        # One in doubt may itself have taken the last place, and repeating it posts nothing new.
+        if not claim.was_in_doubt:
+            stories.can_post(self._held.telegram, peer)
+        options = self._version(claim).content.mailing.options
+        return PostStory(peer, body, claim.random_ids[0], **options)
+
+    def _version(self, claim: Claim) -> _Version:
+        content_id = claim.content_id or 0
+        if content_id not in self._versions:
+            self._versions[content_id] = _Version(self._contents[content_id])
+        return self._versions[content_id]
+
+    def _body(self, claim: Claim, *, with_media: bool = True) -> Body:
+        version = self._version(claim)
+        values = {
+            **(claim.fields or {}),
+            "first_name": claim.first_name,
+            "last_name": claim.last_name,
+            "username": claim.username,
+            "title": claim.title,
+            "language": claim.language,
+            **version.content.variables,
+        }
+        return self._renderer(version, claim).render(
+            values,
+            language=claim.language,
+            media=self._uploads.refs(version.media_ids) if version.media_ids and with_media else (),
+            rewrite_link=partial(version.rewriter, claim.id) if version.rewriter else None,
+        )
+
+    def _renderer(self, version: _Version, claim: Claim) -> Renderer:
+        footer = self._footer(version, claim)
+        if footer not in version.by_footer:
+            premium = self._held.account.premium
+            version.by_footer[footer] = Renderer(version.message, premium=premium, footer=footer)
+        return version.by_footer[footer]
+
+    def _footer(self, version: _Version, claim: Claim) -> str:
+        account = self._held.account
+        if account.is_bot or not claim.is_person:
+            return ""
+        if version.content.mailing.purpose != Mailing.Purpose.BROADCAST:
+            return ""
+        if claim.language not in self._footers:
+            self._footers[claim.language] = consent.how_to_stop(account, claim.language)
+        return self._footers[claim.language]
