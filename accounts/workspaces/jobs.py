@@ -39,13 +39,12 @@ def _label(name: str, ids: Sequence[int]) -> str:
 
 
 class _CoalescedTask(Task):  # type: ignore[type-arg]
-    queue: str
-
     def apply_async(self, args: Any = None, *rest: Any, **options: Any) -> Any:  # type: ignore[override]
         # Beat publishes through here too, so its ticks do not pile up behind a dead worker.
+        queue = JOBS[self.name].queue.value
         try:
-            if wakeups.mark(self.queue, _label(self.name, args or ())):
-                return super().apply_async(args, *rest, **options)
+            if wakeups.mark(queue, _label(self.name, args or ())):
+                return super().apply_async(args, *rest, **options | {"queue": queue})
         except (RedisError, BrokerError):
             log.warning("Redis is unreachable; the sweep will wake %s.", self.name)
         return None
@@ -61,9 +60,9 @@ class Job:
         def perform(*ids: int) -> None:
             self._perform(ids)
 
-        self._task = shared_task(
-            name=name, base=_CoalescedTask, queue=queue.value, rate_limit=RATE_LIMITS[queue]
-        )(perform)
+        self._task = shared_task(name=name, base=_CoalescedTask, rate_limit=RATE_LIMITS[queue])(
+            perform
+        )
         JOBS[name] = self
 
     def enqueue(self, *ids: int) -> None:

@@ -36,7 +36,7 @@ class Claim(NamedTuple):
     title: str
     language: str
     timezone: str
-    fields: dict[str, Any]
+    fields: dict[str, Any] | None
 
 
 # Nothing to this chat is in flight, and nothing earlier in the same order is still to come.
@@ -147,7 +147,7 @@ FROM judged WHERE delivery.id = judged.id
 RETURNING delivery.id, mailing_id, judged.content_id, random_ids, message_ids, failures, due_at,
           was_in_doubt, refusal, keeps_quiet_hours, destination_id, kind = 'person', telegram_id,
           access_hash, next_send_at, slow_mode_seconds, first_name, last_name, username, title,
-          coalesce(language, ''), timezone, fields
+          coalesce(language, ''), timezone, nullif(fields, '{{}}')::json
 """
 
 _RESERVE_PAID = """

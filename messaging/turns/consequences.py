@@ -64,7 +64,9 @@ def _heed(account: Account, claim: Claim, answer: Answer) -> None:
 
 def _rest_chat(account: Account, claim: Claim, answer: Answer) -> None:
     ordered = answer.outcome.seconds if answer.outcome.kind is Kind.CHAT_WAIT else 0
-    seconds = ordered or max(limits.GROUP_GAP * len(claim.random_ids or [0]), claim.slow_mode_seconds)
+    seconds = ordered or max(
+        limits.GROUP_GAP * len(claim.random_ids or [0]), claim.slow_mode_seconds
+    )
     resting = Rights.objects.filter(account=account, chat_id=claim.destination_id)
     resting.update(next_send_at=timezone.now() + timedelta(seconds=seconds))
 

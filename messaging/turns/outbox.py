@@ -153,7 +153,9 @@ class Outbox:
         consequences.apply(self._held.account, answered, moved)
         for attempt, answer in answered:
             request = attempt.request
-            if answer.outcome.kind is Kind.STALE_MEDIA and isinstance(request, Send | Edit | PostStory):
+            if answer.outcome.kind is Kind.STALE_MEDIA and isinstance(
+                request, Send | Edit | PostStory
+            ):
                 self.uploads.expire(request.body.media)
         done = [attempt for attempt, answer in answered if answer.outcome.kind is Kind.DONE]
         return pins.queue_for([attempt.claim.id for attempt in done if attempt.pinned])
