@@ -1,0 +1,170 @@
+"""What a client writes into a campaign."""
+
+from datetime import datetime
+from typing import Any
+
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from accounts.workspaces.errors import Refusal
+from accounts.workspaces.rest import fields
+from accounts.workspaces.rest.serializers import Serializer
+from campaigns import audiences, checks, schedules
+from campaigns.audiences import Audience
+from campaigns.models import Template
+from campaigns.models.campaign import VARIANT_NAMES
+from campaigns.schedules import Repeat
+from messaging.composing import MessageField
+from messaging.models import Mailing
+
+MOST_SEGMENTS = 50
+
+
+class IdField(serializers.IntegerField):
+    """Whether the row exists is for the operation to say."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=1, max_value=fields.MAX_ID, **options)
+
+
+def _ids(most: int = fields.MAX_RELATED, **options: Any) -> serializers.ListField:
+    return serializers.ListField(child=IdField(), max_length=most, required=False, **options)
+
+
+class Whole(Serializer):
+    """An object that a PATCH replaces rather than merges."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        values = super().to_internal_value(data)
+        for name, field in self.fields.items():
+            if field.required and name not in values:
+                raise Refusal(field.error_messages["required"], code="required", field=name)
+        return values
+
+
+class ListsSerializer(Serializer):
+    segments = _ids(MOST_SEGMENTS)
+    topics = _ids()
+    chats = _ids()
+
+
+class AudienceSerializer(ListsSerializer):
+    account = IdField(required=False, help_text="The sender. Alone: all its subscribers.")
+    accounts = _ids(allow_empty=False, help_text="Like `account`, for several.")
+    subscribers = serializers.BooleanField(
+        required=False, help_text="Adds all the senders' subscribers to the lists."
+    )
+    telegram_ids = fields.TelegramIdsField(required=False, write_only=True)
+    telegram_id_count = serializers.IntegerField(
+        required=False, min_value=0, help_text="Sent back without `telegram_ids`, it keeps them."
+    )
+    exclude = ListsSerializer(required=False)
+    first_segment = IdField(required=False, help_text="Its members get the message first.")
+
+    def to_representation(self, instance: Any) -> Any:
+        return instance
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        # An account with empty lists must not turn into all its subscribers.
+        given = [name for name in audiences.MODELS if name in attrs]
+        others = ("subscribers", "telegram_ids", "telegram_id_count")
+        if given and not any(attrs.get(name) for name in (*given, *others)):
+            raise Refusal(_("Give at least one id."), code="empty", field=given[0])
+        return attrs
+
+
+class RepeatSerializer(Whole):
+    timezone = serializers.CharField(max_length=64)
+    every = serializers.ChoiceField(["day", "week"], required=False)
+    at = serializers.TimeField(required=False)
+    weekdays = serializers.ListField(
+        child=serializers.ChoiceField(schedules.WEEKDAYS), max_length=7, required=False
+    )
+    cron = serializers.CharField(max_length=schedules.LONGEST_CRON, required=False)
+    expires_after_minutes = serializers.IntegerField(
+        min_value=1, max_value=checks.MOST_MINUTES, required=False, help_text="Of each run."
+    )
+
+    def to_representation(self, instance: Any) -> Any:
+        return instance
+
+    def validate(self, attrs: dict[str, Any]) -> Repeat:
+        return Repeat(**attrs | {"weekdays": tuple(attrs.get("weekdays", ()))})
+
+
+class UtmSerializer(Serializer):
+    def get_fields(self) -> dict[str, Any]:
+        names = ("source", "medium", "campaign", "term", "content")
+        return {name: serializers.CharField(max_length=200, required=False) for name in names}
+
+
+@extend_schema_field({"type": "string", "example": "2027-03-01T09:00"})
+class WallClockField(serializers.Field[Any, Any, Any, Any]):
+    def to_internal_value(self, data: Any) -> datetime:
+        try:
+            return datetime.fromisoformat(data)
+        except (TypeError, ValueError):
+            detail = _("Give a date and time with no zone, as in 2027-03-01T09:00.")
+            raise serializers.ValidationError(detail) from None
+
+    def to_representation(self, value: Any) -> Any:
+        return value or None
+
+
+class DraftSerializer(Serializer):
+    """Gives the arguments of `drafting.create` and `drafting.change`."""
+
+    name = serializers.CharField(max_length=200)
+    message = MessageField(checked=False, required=False)
+    template = fields.RelatedField(
+        Template, required=False, write_only=True, help_text="Copies its message."
+    )
+    audience = AudienceSerializer(required=False)
+    lane = serializers.ChoiceField(Mailing.Lane.choices, required=False)
+    stars_cap = serializers.IntegerField(
+        min_value=0,
+        max_value=checks.MOST_STARS,
+        required=False,
+        help_text="Above 0, bots use paid broadcasts until this many Stars may have been spent.",
+    )
+    track_links = serializers.BooleanField(required=False)
+    utm = UtmSerializer(required=False)
+    story = serializers.DictField(required=False, allow_null=True)
+    send_at = serializers.DateTimeField(required=False, allow_null=True)
+    local_at = WallClockField(
+        required=False, allow_null=True, help_text="That time in each contact's own zone."
+    )
+    repeat = RepeatSerializer(required=False, allow_null=True)
+    expires_at = serializers.DateTimeField(required=False, allow_null=True)
+    variants = serializers.ListField(
+        child=MessageField(checked=False),
+        max_length=len(VARIANT_NAMES) - 1,
+        required=False,
+        help_text="The messages B, C and so on. `message` is A.",
+    )
+    test_percent = serializers.IntegerField(
+        min_value=1,
+        max_value=99,
+        required=False,
+        allow_null=True,
+        help_text="Only this share gets the variants. The rest get the winner.",
+    )
+    test_minutes = serializers.IntegerField(
+        min_value=0, max_value=checks.MOST_MINUTES, required=False
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if template := attrs.pop("template", None):
+            if "message" in attrs:
+                raise Refusal(_("Give either a message or a template."), field="template")
+            attrs["message"] = self.fields["message"].to_internal_value(template.message)
+        if "audience" in attrs:
+            if "telegram_ids" in attrs["audience"]:
+                attrs["telegram_ids"] = attrs["audience"].pop("telegram_ids")
+            attrs["audience"] = Audience.from_json(attrs["audience"])
+        return attrs
+
+
+class NewCampaignSerializer(DraftSerializer):
+    draft = serializers.BooleanField(default=False, help_text="Save it without launching it.")

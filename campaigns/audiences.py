@@ -1,0 +1,177 @@
+"""Whom a campaign is for, and which accounts may send it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+
+from django.db.models import Model
+from django.db.models.functions import Coalesce
+from django.utils.translation import gettext as _
+
+from accounts import pool
+from accounts.models import Account
+from accounts.workspaces import sql
+from accounts.workspaces.errors import Refusal
+from campaigns.models import Campaign, NamedIds
+from messaging import composing
+from messaging.audience.chats.models import Chat
+from messaging.audience.models import Segment, Topic
+from messaging.content import Message
+from messaging.models import Delivery
+
+MODELS: dict[str, type[Model]] = {
+    "segments": Segment,
+    "topics": Topic,
+    "chats": Chat,
+}
+
+_FORGET = """
+UPDATE campaigns_namedids SET telegram_ids = array_remove(telegram_ids, %(id)s::bigint)
+WHERE workspace_id = %(workspace)s AND %(id)s = ANY(telegram_ids)
+"""
+
+
+@dataclass(frozen=True)
+class Lists:
+    """Everybody who is in any of these."""
+
+    segments: tuple[int, ...] = ()
+    topics: tuple[int, ...] = ()
+    chats: tuple[int, ...] = ()
+    chat_lists: tuple[int, ...] = ()
+
+    @property
+    def has_lists(self) -> bool:
+        return any(getattr(self, name) for name in MODELS)
+
+
+@dataclass(frozen=True)
+class Audience(Lists):
+    """`account` or `accounts` narrows the senders. Alone, it means all their subscribers."""
+
+    account: int | None = None
+    accounts: tuple[int, ...] = ()
+    #: All the senders' subscribers, besides those in the lists.
+    subscribers: bool = False
+    #: How many Telegram ids it names. None: it does not go by ids.
+    telegram_id_count: int | None = None
+    exclude: Lists = Lists()  # noqa: RUF009
+    #: Its members get the message first, in place of the recently active.
+    first_segment: int | None = None
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        exclude = Lists(**_with_tuples(data.get("exclude", {})))
+        return cls(**_with_tuples(data) | {"exclude": exclude})
+
+    def to_json(self) -> dict[str, Any]:
+        data = {each.name: getattr(self, each.name) for each in fields(self)}
+        return _without_empty(data | {"exclude": _without_empty(asdict(self.exclude))})
+
+    @property
+    def account_ids(self) -> tuple[int, ...]:
+        return (self.account,) if self.account else self.accounts
+
+    @property
+    def by_ids(self) -> bool:
+        return self.telegram_id_count is not None
+
+    @property
+    def all_subscribers(self) -> bool:
+        return self.subscribers or bool(self.account_ids and not (self.has_lists or self.by_ids))
+
+    @property
+    def empty(self) -> bool:
+        return not (self.all_subscribers or self.has_lists or self.by_ids)
+
+
+def _with_tuples(data: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(each) if isinstance(each, list) else each for name, each in data.items()}
+
+
+def _without_empty(data: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: each for name, each in data.items() if each or type(each) is int}
+    return {name: list(each) if isinstance(each, tuple) else each for name, each in kept.items()}
+
+
+def of(campaign: Campaign) -> Audience:
+    return Audience.from_json(campaign.audience)
+
+
+def check(audience: Audience) -> None:
+    if audience.account and audience.accounts:
+        raise Refusal(_("Give either account or accounts."), field="audience.accounts")
+    if audience.by_ids and not audience.account_ids:
+        raise Refusal(_("Name the account that writes to these ids."), field="audience.account")
+    if audience.by_ids and (audience.has_lists or audience.subscribers):
+        detail = _("Telegram ids cannot be mixed with segments, topics or chats.")
+        raise Refusal(detail, field="audience.telegram_ids")
+    for path, model, ids in _references(audience):
+        found = model._default_manager.filter(pk__in=ids).values_list("pk", flat=True)
+        if missing := set(ids).difference(found):
+            detail = _("This workspace has no %(noun)s with the id %(id)d.")
+            named = {"noun": model._meta.verbose_name, "id": min(missing)}
+            raise Refusal(detail % named, code="not_found", field=f"audience.{path}")
+
+
+def _references(audience: Audience) -> Iterator[tuple[str, type[Model], Sequence[int]]]:
+    yield "account" if audience.account else "accounts", Account, audience.account_ids
+    yield "first_segment", Segment, [audience.first_segment] if audience.first_segment else []
+    for name, model in MODELS.items():
+        yield name, model, getattr(audience, name)
+        yield f"exclude.{name}", model, getattr(audience.exclude, name)
+
+
+def senders(audience: Audience, messages: Sequence[Message]) -> list[Account]:
+    """The accounts that can send every variant, best first. Refuses a message that none can."""
+    named = Account.objects.exclude(state=Account.State.BANNED)
+    accounts = list(named.filter(pk__in=audience.account_ids) if audience.account_ids else named)
+    kinds = sorted({(each.is_bot, each.premium) for each in accounts}, reverse=True)
+    refusals = {kind: _refusal(messages, *kind) for kind in kinds or [(True, False)]}
+    if all(refusals.values()):
+        raise next(filter(None, refusals.values()))
+    able = pool.rank(each for each in accounts if not refusals[each.is_bot, each.premium])
+    return sorted(able, key=lambda account: account.state != Account.State.ACTIVE)
+
+
+def _refusal(messages: Sequence[Message], bot: bool, premium: bool) -> Refusal | None:
+    try:
+        for index, message in enumerate(messages):
+            field = f"variants.{index - 1}" if index else "message"
+            composing.check(message, bot=bot, premium=premium, field=field)
+    except Refusal as refusal:
+        return refusal
+    return None
+
+
+def topics_are_transactional(audience: Audience) -> bool:
+    """True only if nobody gets the message for any other reason than such a topic."""
+    only_topics = audience.topics and not (audience.segments or audience.subscribers)
+    others = Topic.objects.filter(pk__in=audience.topics, transactional=False)
+    return bool(only_topics) and not others.exists()
+
+
+def named_ids(campaign: Campaign) -> list[int]:
+    """Ascending. Once the list has been dropped, the deliveries tell who was on it."""
+    if not of(campaign).by_ids:
+        return []
+    if kept := NamedIds.objects.filter(campaign=campaign).first():
+        return list(kept.telegram_ids)
+    deliveries = Delivery.objects.filter(mailing_id=campaign.mailing_id or 0)
+    ids = deliveries.values_list(Coalesce("destination__telegram_id", "asked_id"), flat=True)
+    return sorted(set(filter(None, ids)))
+
+
+def keep_ids(campaign: Campaign, telegram_ids: Sequence[int]) -> None:
+    drop_ids(campaign)
+    NamedIds.objects.create(
+        workspace_id=campaign.workspace_id, campaign=campaign, telegram_ids=sorted({*telegram_ids})
+    )
+
+
+def drop_ids(campaign: Campaign) -> None:
+    NamedIds.objects.filter(campaign=campaign).delete()
+
+
+def forget(workspace_id: int, telegram_id: int) -> None:
+    sql.run(_FORGET, {"workspace": workspace_id, "id": telegram_id})

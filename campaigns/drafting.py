@@ -1,0 +1,163 @@
+"""Writing a campaign: all that can be done to it before it starts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, TypedDict, Unpack
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts.workspaces import events
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.errors import Refusal
+from accounts.workspaces.models import Workspace
+from campaigns import audiences, checks, copying, launching, states
+from campaigns.audiences import Audience
+from campaigns.models import Campaign
+from campaigns.schedules import Repeat
+from messaging.content import Message
+
+Status = Campaign.Status
+
+
+class Draft(TypedDict, total=False):
+    name: str
+    message: Message
+    audience: Audience
+    #: Goes with `audience`. Left out, an audience that has a `telegram_id_count` keeps its ids.
+    telegram_ids: Sequence[int]
+    lane: str
+    stars_cap: int
+    track_links: bool
+    utm: Mapping[str, str]
+    story: Mapping[str, Any] | None
+    send_at: datetime | None
+    #: With no zone.
+    local_at: datetime | None
+    repeat: Repeat | None
+    expires_at: datetime | None
+    variants: Sequence[Message]
+    test_percent: int | None
+    test_minutes: int
+
+
+def identity(actor: Actor) -> str:
+    return f"user:{actor.user_id}" if actor.user_id else f"label:{actor.label}"
+
+
+@transaction.atomic
+def create(workspace: Workspace, *, by: Actor, **draft: Unpack[Draft]) -> Campaign:
+    """Save a draft. `launching.launch` sends it."""
+    if "message" not in draft:
+        raise Refusal(_("Give a message or a template."), code="required", field="message")
+    campaign = Campaign(workspace=workspace, author=identity(by), **_columns(draft, Audience()))
+    checks.sound(campaign)
+    campaign.save()
+    if "telegram_ids" in draft:
+        audiences.keep_ids(campaign, draft["telegram_ids"])
+    events.record("campaign.created", campaign, by=by, name=campaign.name)
+    return campaign
+
+
+def change(campaign: Campaign, *, by: Actor, **draft: Unpack[Draft]) -> None:
+    """Any change but of the name voids an approval. Once it has started, only the name changes."""
+    with states.locked(campaign):
+        columns = _columns(draft, audiences.of(campaign))
+        changed = {name for name, value in columns.items() if getattr(campaign, name) != value}
+        ids = draft.get("telegram_ids")
+        if ids is not None and sorted({*ids}) != audiences.named_ids(campaign):
+            changed.add("audience")
+        if changed - {"name"} and (campaign.started or campaign.over):
+            raise states.refuse(campaign, _("Edit its message, or duplicate it."))
+        if changed:
+            _apply(campaign, columns, changed, ids, by)
+
+
+def _apply(
+    campaign: Campaign,
+    columns: dict[str, Any],
+    changed: set[str],
+    telegram_ids: Sequence[int] | None,
+    by: Actor,
+) -> None:
+    if changed == {"name"}:
+        states.store(campaign, name=checks.name(columns["name"]))
+    else:
+        draft = Campaign.objects.get(pk=campaign.pk)
+        _revise(draft, columns, by)
+        if telegram_ids is not None:
+            audiences.keep_ids(draft, telegram_ids)
+        elif not audiences.of(draft).by_ids:
+            audiences.drop_ids(draft)
+    events.record("campaign.changed", campaign, by=by, fields=sorted(changed))
+
+
+def _revise(campaign: Campaign, columns: dict[str, Any], by: Actor) -> None:
+    for name, value in columns.items():
+        setattr(campaign, name, value)
+    launched = campaign.status != Status.DRAFT
+    checks.sound(campaign, to_send=launched)
+    if launched:
+        checks.still_ahead(campaign)
+    campaign.revision, campaign.author = campaign.revision + 1, identity(by)
+    campaign.approved_by, campaign.approved_at = "", None
+    campaign.save()
+    # One that a person paused, or must release, goes on waiting for them.
+    if campaign.status == Status.SCHEDULED or campaign.reason == Campaign.Reason.APPROVAL:
+        launching.proceed(campaign)
+
+
+def _columns(draft: Draft, before: Audience) -> dict[str, Any]:
+    columns: dict[str, Any] = {name: each for name, each in draft.items() if name != "telegram_ids"}
+    if "message" in draft:
+        columns["message"] = draft["message"].to_json()
+    if "variants" in draft:
+        columns["variants"] = [each.to_json() for each in draft["variants"]]
+    if "repeat" in draft:
+        columns["repeat"] = draft["repeat"] and draft["repeat"].to_json()
+    if "local_at" in draft:
+        columns["local_at"] = _wall_clock(draft["local_at"])
+    if "audience" in draft or "telegram_ids" in draft:
+        columns["audience"] = _audience(draft, before).to_json()
+    return columns
+
+
+def _wall_clock(moment: datetime | None) -> str:
+    if moment and moment.tzinfo:
+        raise Refusal(_("Leave the zone out, as in 2027-03-01T09:00."), field="local_at")
+    return moment.isoformat(timespec="seconds") if moment else ""
+
+
+def _audience(draft: Draft, before: Audience) -> Audience:
+    audience, ids = draft.get("audience", before), draft.get("telegram_ids")
+    if ids:
+        return replace(audience, telegram_id_count=len({*ids}))
+    if ids is not None or (audience.by_ids and not before.by_ids):
+        raise Refusal(_("Give at least one id."), code="empty", field="audience.telegram_ids")
+    return replace(
+        audience, telegram_id_count=before.telegram_id_count if audience.by_ids else None
+    )
+
+
+@transaction.atomic
+def duplicate(campaign: Campaign, *, by: Actor, name: str = "") -> Campaign:
+    """A draft with the same message, audience, options and repeat."""
+    name = checks.name(name or (_("Copy of %(name)s") % {"name": campaign.name})[:200])
+    made = copying.copy(campaign, name=name, repeat=campaign.repeat, author=identity(by))
+    events.record("campaign.created", made, by=by, name=made.name, copy_of=campaign.pk)
+    return made
+
+
+def delete(campaign: Campaign, *, by: Actor) -> None:
+    with states.exclusive(campaign):
+        if not can_delete(campaign):
+            raise states.refuse(
+                campaign, _("Only a draft, or one cancelled unsent, can be deleted.")
+            )
+        events.record("campaign.deleted", campaign, by=by, name=campaign.name)
+        campaign.delete()
+
+
+def can_delete(campaign: Campaign) -> bool:
+    return campaign.status in (Status.DRAFT, Status.CANCELLED) and not campaign.started

@@ -1,0 +1,17 @@
+"""Where links, Stories and the like join a campaign."""
+
+from collections.abc import Mapping
+
+from accounts.workspaces.hooks import Hook
+from campaigns.models import Campaign
+
+#: A campaign is being saved or started, and may have no id yet. Raise `Refusal` to stop that.
+checking: Hook[[Campaign], None] = Hook()
+
+#: Its mailing and contents exist, and no delivery yet. Another mailing made here with the same
+#: `campaign_id` is paused, cancelled and recalled with the campaign, which is done when all are.
+starting: Hook[[Campaign], None] = Hook()
+
+#: Figures by variant (A is 0), then by name: `clicks`, `button_presses`, `replies`, `views`.
+#: `clicks` counts recipients who clicked, each once, as a test's winner is chosen by it.
+figures_wanted: Hook[[Campaign], Mapping[int, Mapping[str, int]]] = Hook()
