@@ -16,6 +16,7 @@ ACCESS_MIDDLEWARE = [
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 LOGOUT_REDIRECT_URL = "admin:login"
+CSRF_FAILURE_VIEW = "accounts.workspaces.admin.entrance.stale_form"
 
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",

@@ -31,8 +31,11 @@ def send(to: str, subject: str, body: str) -> bool:
 def within_hourly(most: int, cause: str) -> bool:
     """Counts one more email for the cause, so that the console cannot be used to flood an inbox."""
     key = f"pregon:mail:{hashlib.sha256(cause.encode()).hexdigest()}"
+    counting = shared_redis.client().pipeline()
+    counting.incr(key)
+    counting.expire(key, 3600, nx=True)
     try:
-        count, _ = shared_redis.client().pipeline().incr(key).expire(key, 3600, nx=True).execute()
+        count, _ = counting.execute()
     except RedisError:
         # People must be able to get back in during an outage.
         return True

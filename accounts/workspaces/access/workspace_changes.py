@@ -1,6 +1,4 @@
-"""Changes to the workspace itself, and to its alerts. Each goes in its audit log."""
-
-from collections.abc import Sequence
+"""Creating a workspace, and dismissing its alerts. Each goes in its audit log."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,19 +9,10 @@ from accounts.workspaces.models import Alert, Event, Workspace
 
 
 @transaction.atomic
-def save(workspace: Workspace, fields: Sequence[str], *, by: Actor) -> None:
-    """Writes only the named fields, so that an owner and an operator do not undo each other."""
-    if not fields:
-        return
-    created = workspace.pk is None
-    workspace.save(update_fields=None if created else fields)
-    values = {name: getattr(workspace, name) for name in fields}
+def create(workspace: Workspace, *, by: Actor) -> None:
+    workspace.save()
     Event.objects.create(
-        workspace=workspace,
-        kind="workspace.created" if created else "workspace.changed",
-        subject_id=workspace.pk,
-        actor=by.label,
-        data={name: None if value is None else str(value) for name, value in values.items()},
+        workspace=workspace, kind="workspace.created", subject_id=workspace.pk, actor=by.label
     )
 
 

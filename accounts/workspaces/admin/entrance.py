@@ -63,6 +63,11 @@ def locked_out(request: HttpRequest, response: object, credentials: object) -> H
     return _notice(request, _("Too many wrong passwords"), text, 429)
 
 
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    text = _("Go back, reload the page and try again. Pregon needs cookies to be allowed.")
+    return _notice(request, _("The form is out of date"), text, 403)
+
+
 @page("password-reset/", "password_reset", _("Reset your password"), role=PUBLIC)
 def password_reset(request: HttpRequest) -> HttpResponseBase:
     def send(form: EmailForm) -> Answer:

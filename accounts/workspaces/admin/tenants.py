@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget
 
 from accounts.workspaces.access import two_factor, users, workspace_changes
-from accounts.workspaces.admin.workspace import meters
+from accounts.workspaces.admin.workspace import meters, save_changes
 from accounts.workspaces.console import (
     OperatorAdmin,
     Table,
@@ -80,7 +80,10 @@ class TenantAdmin(OperatorAdmin[Workspace]):
         return when(workspace.created_at)
 
     def save_model(self, request: HttpRequest, obj: Workspace, form: Any, change: bool) -> None:
-        workspace_changes.save(obj, form.changed_data, by=actor_of(request))
+        if change:
+            save_changes(request, form)
+        else:
+            workspace_changes.create(obj, by=actor_of(request))
 
     def facts(self, request: HttpRequest, workspace: Workspace) -> Pairs:
         return [

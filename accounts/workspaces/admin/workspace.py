@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.translation import gettext_lazy as _
 
-from accounts.workspaces.access import workspace_changes
+from accounts.workspaces import preferences
 from accounts.workspaces.console import (
     Role,
     Section,
@@ -31,10 +31,6 @@ class SettingsForm(forms.ModelForm[Workspace]):
         choices=zones.choices,
         help_text=_("For contacts who have no time zone of their own."),
     )
-    frequency_cap = forms.IntegerField(
-        label=_("Most broadcasts to one contact"), min_value=1, max_value=1000, required=False
-    )
-    frequency_hours = forms.IntegerField(label=_("In this many hours"), min_value=1, max_value=744)
 
     class Meta:
         model = Workspace
@@ -48,15 +44,18 @@ class SettingsForm(forms.ModelForm[Workspace]):
             "requires_approval",
             "requires_two_factor",
         ]
-        labels = {"quiet_from": _("From"), "quiet_until": _("Until")}
+        labels = {
+            "quiet_from": _("From"),
+            "quiet_until": _("Until"),
+            "frequency_cap": _("Most broadcasts to one contact"),
+            "frequency_hours": _("In this many hours"),
+        }
+        help_texts = {"frequency_cap": ""}
 
-    def clean(self) -> dict[str, Any]:
-        start, end = (self.cleaned_data.get(name) for name in ("quiet_from", "quiet_until"))
-        if (start is None) != (end is None):
-            self.add_error("quiet_until", _("Give both times, or neither."))
-        elif start is not None and start == end:
-            self.add_error("quiet_until", _("The end must differ from the start."))
-        return self.cleaned_data
+
+def save_changes(request: HttpRequest, form: "forms.ModelForm[Workspace]") -> None:
+    changes = {name: form.cleaned_data[name] for name in form.changed_data}
+    preferences.change(form.instance, by=actor_of(request), **changes)
 
 
 @page(
@@ -70,7 +69,7 @@ class SettingsForm(forms.ModelForm[Workspace]):
 )
 def workspace_settings(request: HttpRequest) -> HttpResponseBase:
     def save(form: SettingsForm) -> Answer:
-        workspace_changes.save(form.instance, form.changed_data, by=actor_of(request))
+        save_changes(request, form)
         return _("Saved.")
 
     # A copy, so that a refused name does not show in the sidebar.

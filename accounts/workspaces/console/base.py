@@ -25,6 +25,8 @@ from accounts.workspaces.models import Membership, Owned, User
 
 OwnedT = TypeVar("OwnedT", bound=Owned)
 
+_TEXTS = (models.CharField, models.TextField, models.BinaryField, models.JSONField)
+
 
 class ConsoleAdmin(DeclaringAdmin[M]):
     section: Section | None = None
@@ -37,6 +39,7 @@ class ConsoleAdmin(DeclaringAdmin[M]):
     can_delete = False
 
     paginator = BoundedPaginator
+    show_add_link = False
     list_per_page = 50
     list_max_show_all = 0
     show_full_result_count = False
@@ -74,6 +77,15 @@ class ConsoleAdmin(DeclaringAdmin[M]):
             if action
             and (hasattr(action[0], "allowed_permissions") or self.has_act_permission(request))
         }
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Django would filter on any field, and `?secret__startswith=` spells a secret out."""
+        name, _separator, test = lookup.partition("__")
+        offered = [each[0] if isinstance(each, tuple) else each for each in self.list_filter]
+        field = next((each for each in self.opts.fields if each.name == name), None)
+        if isinstance(field, _TEXTS) and name not in offered and test not in ("", "exact", "in"):
+            return False
+        return super().lookup_allowed(lookup, value, request)
 
     def get_urls(self) -> list[URLPattern]:
         # The audit log takes the place of Django's history.

@@ -114,7 +114,7 @@ class DeclaringAdmin(ModelAdmin[M]):
 
     def _panel_view(
         self, panel: Panel, source: Source, request: HttpRequest, object_id: str
-    ) -> HttpResponse:
+    ) -> HttpResponseBase:
         row = self.found(request, object_id)
         response = HttpResponse(panel.body(request, row, source))
         if request.GET.get("offers", self._offers(request, row)) != self._offers(request, row):

@@ -30,7 +30,7 @@ class ConsoleMiddleware:
         visits.begin(request)
         with _surroundings(request):
             response = self.get_response(request)
-            response.headers.setdefault("Content-Language", translation.get_language())
+            response.headers.setdefault("Content-Language", str(translation.get_language()))
         if isinstance(response, StreamingHttpResponse):
             chunks = cast("Iterator[bytes]", response.streaming_content)
             response.streaming_content = _streamed(request, chunks)

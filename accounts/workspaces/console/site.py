@@ -71,9 +71,9 @@ class ConsoleSite(AdminSite):
         return [*ours, *rest]
 
     def _url(self, name: str, page: Page) -> URLPattern:
-        guard = never_cache if page.role == visits.PUBLIC else self.admin_view
-        view: Any = guard(partial(Page.serve, page))
-        view.role = page.role
+        guard: Any = never_cache if page.role == visits.PUBLIC else self.admin_view
+        view: Callable[..., HttpResponse] = guard(partial(Page.serve, page))
+        vars(view)["role"] = page.role
         return path(page.route, view, name=name)
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:

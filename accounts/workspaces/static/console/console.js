@@ -41,3 +41,8 @@ document.addEventListener("htmx:beforeSwap", (event) => {
     shown.set(target, serverResponse);
   }
 });
+
+document.addEventListener("alpine:initialized", () => {
+  const current = document.querySelector("#sidebar nav [aria-current]");
+  requestAnimationFrame(() => current?.scrollIntoView({ block: "nearest" }));
+});

@@ -17,8 +17,8 @@ def test_changed_settings_are_saved_and_audited(console, workspace):
     console.post("/admin/settings/", {**SETTINGS, "quiet_from": "22:00", "quiet_until": "00:00"})
     workspace.refresh_from_db()
     assert (workspace.timezone, workspace.quiet_until) == ("Europe/Madrid", time(0))
-    assert "Europe/Madrid" in console.get(f"{AUDIT}?deed=access").text
-    assert "Europe/Madrid" not in console.get(f"{AUDIT}?deed=exported").text
+    assert "quiet_until" in console.get(f"{AUDIT}?deed=access").text
+    assert "quiet_until" not in console.get(f"{AUDIT}?deed=exported").text
 
 
 @pytest.mark.parametrize(
@@ -110,3 +110,36 @@ def test_a_form_from_before_a_switch_does_not_change_the_other_workspace(
     page.get_by_role("heading", name="Nothing was saved").wait_for()
     assert Workspace.objects.get(pk=other_workspace.pk).name == "Rival"
     assert "409" in page.problems.pop()
+
+
+def test_an_operator_changes_a_workspaces_plan(console_as, workspace):
+    plan = Plan.objects.create(name="Small")
+    fields = {"name": "Acme", "plan": plan.pk, "timezone": "UTC"}
+    console_as("operator").post(url_of(workspace, "edit"), fields)
+    assert Workspace.objects.get().plan == plan
+    assert Event.objects.get().data == {"fields": ["plan"]}
+
+
+def test_a_list_cannot_be_made_to_spell_out_a_hidden_field(console):
+    url = "/admin/workspaces/invitation/"
+    assert console.get(f"{url}?digest__startswith=a").status_code == 400
+    assert console.get(f"{url}?role__exact=agent").status_code == 200
+
+
+def test_the_api_is_outside_the_consoles_scope_and_checks(console):
+    Workspace.objects.update(requires_two_factor=True)
+    response = console.get("/api/v1/workspace/")
+    assert response.status_code == 401
+    assert not hasattr(response.wsgi_request, "visit")
+
+
+def test_the_menu_and_filters_work_by_keyboard_on_a_phone(page):
+    page.set_viewport_size({"width": 375, "height": 760})
+    page.goto("/admin/usage/")
+    page.get_by_role("button", name="Menu").press("Enter")
+    page.get_by_role("link", name="Members").press("Enter")
+    page.get_by_role("button", name="Filters").press("Enter")
+    page.locator("#changelist-filter :focus").wait_for()
+    page.get_by_role("link", name="Viewer").press("Enter")
+    page.get_by_text("Nothing matches").wait_for()
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
