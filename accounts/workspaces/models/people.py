@@ -12,7 +12,7 @@ def languages() -> list[tuple[str, StrOrPromise]]:
     return [("", _("The browser’s")), *settings.LANGUAGES]
 
 
-class User(AbstractUser):
+class User(AbstractUser):  # type: ignore[django-manager-missing]
     """Someone who logs in to the console. A superuser is an operator, and sees all workspaces."""
 
     memberships: "models.Manager[Membership]"
