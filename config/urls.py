@@ -9,4 +9,6 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/v1/", include("accounts.workspaces.rest.urls")),
     re_path(r"^api/", unknown_route),
+    path("", include("observability.urls")),
+    path("", include("campaigns.links.urls")),
 ]

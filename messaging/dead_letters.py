@@ -1,7 +1,7 @@
 """Deliveries that ended without a known arrival, and what staff can do about them."""
 
 from django.db import transaction
-from django.db.models import Case, DateField, F, QuerySet, Value, When
+from django.db.models import Case, DateField, F, Q, QuerySet, Value, When
 from django.utils import timezone
 
 from accounts.workspaces import quota
@@ -12,10 +12,11 @@ Status = Delivery.Status
 
 DEAD_LETTERS = [Status.DEAD, Status.UNKNOWN]
 RETRIABLE = [Status.FAILED, *DEAD_LETTERS]
+LISTED = Q(status__in=DEAD_LETTERS, dismissed=False)
 
 
 def listed() -> QuerySet[Delivery]:
-    return Delivery.objects.filter(status__in=DEAD_LETTERS, dismissed=False)
+    return Delivery.objects.filter(LISTED)
 
 
 def retry(deliveries: QuerySet[Delivery]) -> int:
@@ -49,4 +50,4 @@ def _retry(mailing: Mailing, deliveries: QuerySet[Delivery]) -> int:
 
 def dismiss(deliveries: QuerySet[Delivery]) -> int:
     """Take them off the list. Their state, which is the truth, stays."""
-    return deliveries.filter(status__in=DEAD_LETTERS, dismissed=False).update(dismissed=True)
+    return deliveries.filter(LISTED).update(dismissed=True)

@@ -1,5 +1,15 @@
-from messaging.models.deliveries import Delivery, LogEntry, Tally
+from messaging.models.deliveries import DeadLetter, Delivery, LogEntry, Tally
 from messaging.models.mailings import Content, Mailing, Stream
 from messaging.models.media import Media, Upload
 
-__all__ = ["Content", "Delivery", "LogEntry", "Mailing", "Media", "Stream", "Tally", "Upload"]
+__all__ = [
+    "Content",
+    "DeadLetter",
+    "Delivery",
+    "LogEntry",
+    "Mailing",
+    "Media",
+    "Stream",
+    "Tally",
+    "Upload",
+]

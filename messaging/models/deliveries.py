@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import Account
 from accounts.workspaces.models import Owned, Workspace
 from messaging.audience.models import Destination
-from messaging.models.mailings import Content, Mailing
+from messaging.models.mailings import Content, Mailing, Stream
 
 _UNCHECKED: dict[str, Any] = {"db_constraint": False, "db_index": False, "related_name": "+"}
 
@@ -106,6 +106,11 @@ class Delivery(Owned):
                 name="delivery_dead_letter",
             ),
             models.Index(
+                fields=["workspace", "id"],
+                condition=Q(stream=Stream.DIRECT.value),
+                name="delivery_direct",
+            ),
+            models.Index(
                 fields=["asked_id"], condition=Q(asked_id__isnull=False), name="delivery_asked"
             ),
         ]
@@ -120,6 +125,15 @@ class Delivery(Owned):
     @property
     def message_id(self) -> int | None:
         return self.message_ids[0] if self.message_ids else None
+
+
+class DeadLetter(Delivery):
+    """Gives dead and unknown deliveries a list of their own in the console."""
+
+    class Meta:
+        proxy = True
+        verbose_name = _("dead letter")
+        verbose_name_plural = _("dead letters")
 
 
 class LogEntry(Owned):
@@ -143,6 +157,7 @@ class LogEntry(Owned):
         verbose_name_plural = _("publication log")
         indexes = [
             models.Index(fields=["workspace", "id"], name="log_of_workspace"),
+            models.Index(fields=["mailing", "id"], name="log_of_mailing"),
             BrinIndex(fields=["at"], autosummarize=True, name="log_by_time"),
         ]
 

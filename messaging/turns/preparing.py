@@ -66,12 +66,17 @@ class Preparer:
             return self._story(claim, peer if claim.destination_id else None)
         message_ids = tuple(claim.message_ids or ())
         if action == Action.EDIT:
-            return Edit(peer, message_ids[0], self._body(claim, with_media=len(message_ids) == 1))
+            return Edit(peer, message_ids[0], self._body(claim, with_media=self._swaps(claim)))
         if action == Action.PIN:
             return Pin(peer, message_ids[0])
         if action == Action.DELETE:
             return Delete(peer, message_ids)
         return DeleteStory(peer if claim.destination_id else None, message_ids[0])
+
+    def _swaps(self, claim: Claim) -> bool:
+        """An edit replaces a single file, but neither an album nor a voice message."""
+        media = self._version(claim).message.media
+        return len(media) == 1 and media[0].kind != "voice"
 
     def _story(self, claim: Claim, peer: Peer | None) -> PostStory:
         from accounts.mtproto import stories

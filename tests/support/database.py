@@ -1,13 +1,21 @@
 """The database as production uses it: real commits, seen by other threads."""
 
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
 import pytest
 from django.apps import apps
+from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
 from accounts.workspaces import shared_redis
 from accounts.workspaces.models import Workspace
 from accounts.workspaces.scoping import within
+from config.stack.installing import require
+from config.stack.programs import POSTGRES
 
 #: Filled by migrations, and left alone.
 KEPT = {"django_content_type", "auth_permission"}
@@ -31,11 +39,29 @@ def database(django_db_setup, django_db_blocker):
         shared_redis.client().flushdb()
 
 
+def _migrate(folder):
+    """Loading what the same migrations made last time is far quicker than running them."""
+    sources = sorted(
+        path for app in apps.get_app_configs() for path in Path(app.path).glob("migrations/0*.py")
+    )
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    dump, url, server = folder / f"{digest}.sql", settings.DATABASE_URL, require(POSTGRES)
+    if dump.exists():
+        load = [server.with_name("psql"), "-X1q", "-vON_ERROR_STOP=1", "-f", dump, url]
+        subprocess.run(load, check=True, stdout=subprocess.DEVNULL)
+        return
+    call_command("migrate", verbosity=0, skip_checks=True)
+    draft = dump.with_suffix(f".{os.getpid()}")
+    subprocess.run([server.with_name("pg_dump"), "-f", draft, url], check=True)
+    draft.replace(dump)
+
+
 @pytest.fixture(scope="session")
-def django_db_setup(django_db_blocker):
+def django_db_setup(django_db_blocker, pytestconfig, tmp_path_factory):
     """The server is this process's own, so its one database is the test database."""
+    cache = getattr(pytestconfig, "cache", None)
     with django_db_blocker.unblock():
-        call_command("migrate", verbosity=0, skip_checks=True)
+        _migrate(cache.mkdir("schema") if cache else tmp_path_factory.mktemp("schema"))
     yield
     with django_db_blocker.unblock():
         connection.close()

@@ -1,4 +1,4 @@
-"""Connected accounts, their subscribers, and mailings to them."""
+"""Connected accounts, their subscribers, and mailings to them. PYTEST_DONT_REWRITE"""
 
 import time
 
@@ -12,7 +12,8 @@ from accounts.workspaces.scoping import within
 from messaging import mailings, waking
 from messaging.audience.models import Contact, Subscription
 from messaging.content import Message
-from messaging.models import Delivery, Mailing
+from messaging.models import DeadLetter, Delivery, LogEntry, Mailing, Stream
+from tests.support.samples import sample
 
 
 @pytest.fixture
@@ -113,3 +114,25 @@ def mail(account, destinations, message="Hello", **fields):
         )
         waking.wake_mailing(mailing)
     return mailing
+
+
+@sample(Delivery)
+def delivery(workspace, mark, **fields):
+    account = Account.objects.create(workspace=workspace, kind="bot", name=mark)
+    person = Contact.objects.create(workspace=workspace, telegram_id=account.pk, first_name=mark)
+    made = mail(account, [person], mark, purpose="direct", lane="urgent", single=True).deliveries
+    made.update(stream=Stream.DIRECT.value, **fields)
+    return made.get()
+
+
+@sample(DeadLetter)
+def dead_letter(workspace, mark):
+    return DeadLetter.objects.get(pk=delivery(workspace, mark, status="dead").pk)
+
+
+@sample(LogEntry)
+def log_entry(workspace, mark):
+    sent = delivery(workspace, mark, status="sent", message_ids=[7])
+    return sent.log.create(
+        workspace=workspace, mailing=sent.mailing, account=sent.account, outcome="sent"
+    )

@@ -1,4 +1,4 @@
-"""Runs the real jobs from the real Redis queues, inside the test's process."""
+"""Runs the real jobs from the real Redis queues, inside the test's process. PYTEST_DONT_REWRITE"""
 
 import base64
 import contextvars

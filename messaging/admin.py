@@ -1,0 +1,169 @@
+from collections.abc import Sequence
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from accounts.workspaces.console import (
+    ReadOnlyAdmin,
+    Section,
+    Table,
+    badge,
+    link,
+    panel,
+    status,
+    verb,
+)
+from messaging import dead_letters, reasons
+from messaging.models import DeadLetter, Delivery, LogEntry, Stream
+
+_OUTCOMES = {
+    "sent": (_("Sent"), "success"),
+    "in_doubt": (_("No sure answer"), "warning"),
+    "disconnected": (_("Connection lost"), "warning"),
+    "account_wait": (_("Told to wait"), "warning"),
+    "chat_wait": (_("Told to wait"), "warning"),
+}
+
+
+def outcome_of(entry: LogEntry) -> str:
+    return badge(*_OUTCOMES.get(entry.outcome, (_("Refused"), "danger")))
+
+
+def ids_of(row: Delivery | LogEntry) -> str:
+    return ", ".join(map(str, row.message_ids or []))
+
+
+def why(row: Delivery | LogEntry) -> str:
+    return reasons.explain(row.reason) if row.reason else ""
+
+
+class _DeliveryPages(ReadOnlyAdmin[Delivery]):
+    overview = True
+    list_display = ["__str__", "recipient", "account", "state", "explanation", "finished_at"]
+    list_select_related = ()
+    ordering = ["-id"]
+    sortable_by = ()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
+        return super().get_queryset(request).prefetch_related("destination", "account")
+
+    @admin.display(description=_("To"))
+    def recipient(self, delivery: Delivery) -> object:
+        return delivery.destination or delivery.asked_id
+
+    @admin.display(description=_("Status"))
+    def state(self, delivery: Delivery) -> str:
+        return status(delivery)
+
+    @admin.display(description=_("Reason"))
+    def explanation(self, delivery: Delivery) -> str:
+        return why(delivery)
+
+    def facts(self, request: HttpRequest, row: Delivery) -> Sequence[tuple[StrOrPromise, object]]:
+        return [
+            (_("Status"), status(row)),
+            (_("Reason"), why(row)),
+            (_("To"), self.recipient(row)),
+            (_("From"), row.account),
+            (_("Action"), row.mailing.get_action_display()),
+            (_("Message"), row.content.message.get("text") if row.content else None),
+            (_("Reference"), row.mailing.reference),
+            (_("Telegram's message id"), ids_of(row)),
+            (_("Finished"), row.finished_at),
+        ]
+
+    @panel(_("Attempts"), wide=True)
+    def attempts(self, request: HttpRequest, delivery: Delivery) -> Table:
+        entries = LogEntry.objects.filter(delivery=delivery).order_by("-id")[:100]
+        rows = [[entry.at, outcome_of(entry), why(entry), ids_of(entry)] for entry in entries]
+        heads = [_("When"), _("Outcome"), _("Reason"), _("Telegram's message id")]
+        return Table(heads, rows, empty=_("Nothing has been written to Telegram."))
+
+    @verb(_("Retry"), icon="replay", when=lambda row: row.status in dead_letters.RETRIABLE)
+    def retry_one(self, request: HttpRequest, delivery: Delivery) -> StrOrPromise:
+        return _queued(dead_letters.retry(Delivery.objects.filter(pk=delivery.pk)))
+
+
+def _queued(count: int) -> str:
+    return _("Queued again: %(count)d.") % {"count": count}
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(_DeliveryPages):
+    """Lists one-to-one messages. Any delivery opens by its id."""
+
+    section, icon, order = Section.SEND, "send", 60
+    empty_text = _("Messages that your own systems send through the API appear here.")
+
+    @property
+    def list_title(self) -> StrOrPromise:
+        return _("One-to-one messages")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
+        deliveries = super().get_queryset(request)
+        match = request.resolver_match
+        listing = match is not None and match.url_name == self.url_name("changelist")
+        return deliveries.filter(stream=Stream.DIRECT.value) if listing else deliveries
+
+
+@admin.register(DeadLetter)
+class DeadLetterAdmin(_DeliveryPages):
+    section, icon, order = Section.SEND, "report", 80
+    empty_text = _("Nothing has run out of attempts or been left in doubt.")
+    list_filter = ["account"]
+    actions = ["retry", "dismiss"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
+        return super().get_queryset(request).filter(dead_letters.LISTED)
+
+    @admin.action(description=_("Retry"), permissions=["act"])
+    def retry(self, request: HttpRequest, chosen: QuerySet[Delivery]) -> None:
+        messages.success(request, _queued(dead_letters.retry(chosen)))
+
+    @admin.action(description=_("Dismiss"), permissions=["act"])
+    def dismiss(self, request: HttpRequest, chosen: QuerySet[Delivery]) -> None:
+        count = dead_letters.dismiss(chosen)
+        messages.success(request, _("Dismissed: %(count)d.") % {"count": count})
+
+
+@admin.register(LogEntry)
+class LogAdmin(ReadOnlyAdmin[LogEntry]):
+    section, icon, order = Section.SEND, "receipt_long", 70
+    empty_text = _("Every attempt to send is recorded here, with Telegram's own message id.")
+    list_display = ["at", "sent_to", "account", "result", "explanation", "telegram_ids"]
+    list_display_links = None
+    list_select_related = ()
+    ordering = ["-id"]
+    sortable_by = ()
+    overview = True
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[LogEntry]:
+        # Joining millions of rows for fifty costs more than three look-ups.
+        return super().get_queryset(request).prefetch_related("delivery__destination", "account")
+
+    @admin.display(description=_("To"))
+    def sent_to(self, entry: LogEntry) -> str:
+        return link(entry.delivery, str(entry.delivery.destination or entry.delivery))
+
+    @admin.display(description=_("Outcome"))
+    def result(self, entry: LogEntry) -> str:
+        return outcome_of(entry)
+
+    @admin.display(description=_("Reason"))
+    def explanation(self, entry: LogEntry) -> str:
+        return why(entry)
+
+    @admin.display(description=_("Telegram's message id"))
+    def telegram_ids(self, entry: LogEntry) -> str:
+        return ids_of(entry)
+
+    def facts(self, request: HttpRequest, entry: LogEntry) -> Sequence[tuple[StrOrPromise, object]]:
+        return [
+            (_("When"), entry.at),
+            (_("To"), self.sent_to(entry)),
+            (_("Outcome"), outcome_of(entry)),
+            (_("Telegram's message id"), ids_of(entry)),
+        ]

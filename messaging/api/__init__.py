@@ -1,0 +1,5 @@
+from accounts.workspaces.rest.views import Routes
+from messaging.api.dead_letters import DeadLetters
+from messaging.api.messages import Messages
+
+routes: Routes = [("messages", Messages), ("dead-letters", DeadLetters)]
