@@ -125,7 +125,7 @@ def test_a_role_opens_its_own_pages_and_no_others(role, console_as, ours):
                 found.append((stop.url, "is open to too low a role"))
         elif stop.name.endswith(("_changelist", "_change")) and response.status_code >= 400:
             found.append((stop.url, f"answers {response.status_code}"))
-    assert found == []
+    assert not found, "\n".join(map(" ".join, found))
 
 
 def test_another_workspaces_owner_finds_nothing(console_as, other_workspace, ours):
@@ -137,7 +137,7 @@ def test_another_workspaces_owner_finds_nothing(console_as, other_workspace, our
             found += [(stop.url, fault) for fault in faults(response, secret="ourmark")]
             if stop.of_a_row and response.status_code not in (403, 404, 405):
                 found.append((stop.url, f"answers {response.status_code}"))
-    assert found == []
+    assert not found, "\n".join(map(" ".join, found))
 
 
 def test_a_stranger_is_sent_to_log_in(client, ours):
