@@ -8,14 +8,24 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import limits
+from accounts.changes import nudge_on_commit
 from accounts.models import Account, Holding
 from accounts.mtproto.outcomes import Kind, Outcome
 from accounts.workspaces import alerts, events
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.errors import Conflict
 
 _STATES = {
     Kind.RESTRICTED: Account.State.HALTED,
     Kind.BANNED: Account.State.BANNED,
     Kind.LOGGED_OUT: Account.State.LOGGED_OUT,
+}
+
+# A state gives way only to a graver one.
+_STOPS_FROM = {
+    Account.State.HALTED: [Account.State.ACTIVE],
+    Account.State.LOGGED_OUT: [Account.State.ACTIVE, Account.State.HALTED],
+    Account.State.BANNED: [Account.State.ACTIVE, Account.State.HALTED, Account.State.LOGGED_OUT],
 }
 
 
@@ -30,15 +40,34 @@ def heed(account: Account, outcome: Outcome, *, written_at: datetime | None = No
 @transaction.atomic
 def stop(account: Account, state: Account.State, reason: str) -> None:
     """Its deliveries stay with it and wait."""
-    stoppable = Account.objects.filter(pk=account.pk).exclude(state=Account.State.BANNED)
-    if not stoppable.exclude(state=state).update(state=state, reason=reason[:100]):
+    stoppable = Account.objects.filter(pk=account.pk).filter(state__in=_STOPS_FROM[state])
+    if not stoppable.update(state=state, reason=reason[:100]):
         return
+    nudge_on_commit(account)
+    resolve_alerts(account)
     account.state, account.reason = state, reason
     if reason == "AUTH_KEY_DUPLICATED":
         Holding.objects.filter(account=account).update(keys_duplicated=F("keys_duplicated") + 1)
     events.record(f"account.{state}", account, reason=reason)
     message = f"{account}: {next_step(state)} ({reason})"
     alerts.open_alert(account.workspace_id, f"account:{account.pk}:{state}", message)
+
+
+@transaction.atomic
+def resume(account: Account, *, by: Actor) -> None:
+    """Send again after a restriction. If Telegram still objects, the account halts again."""
+    halted = Account.objects.filter(pk=account.pk, state=Account.State.HALTED)
+    if not halted.update(state=Account.State.ACTIVE, reason=""):
+        raise Conflict(_("Only a halted account can be resumed."), code="not_halted")
+    account.state, account.reason = Account.State.ACTIVE, ""
+    resolve_alerts(account)
+    events.record("account.resumed", account, by=by)
+    nudge_on_commit(account)
+
+
+def resolve_alerts(account: Account) -> None:
+    for state in _STOPS_FROM:
+        alerts.resolve(f"account:{account.pk}:{state}")
 
 
 def next_step(state: str) -> str:

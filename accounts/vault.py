@@ -4,12 +4,22 @@ import os
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from django.utils.translation import gettext as _
 
 from accounts import keyring
 from accounts.models import Account, Secret
+from accounts.workspaces import alerts
 
 SESSION = "session"
+
+# What a login needs while it is under way.
 BOT_TOKEN = "bot_token"
+PHONE = "phone"
+CODE_HASH = "code_hash"
+CODE = "code"
+PASSWORD = "password"
+PENDING_SESSION = "pending_session"
+OF_A_LOGIN = (BOT_TOKEN, PHONE, CODE_HASH, CODE, PASSWORD, PENDING_SESSION)
 
 _NONCE_BYTES = 12
 
@@ -50,7 +60,21 @@ def put(account: Account, name: str, value: bytes) -> None:
 
 def get(account: Account, name: str) -> bytes | None:
     secret = Secret.objects.filter(account=account, name=name).first()
-    return None if secret is None else unseal(secret)
+    try:
+        return None if secret is None else unseal(secret)
+    except keyring.VaultError as error:
+        raise_alert(account, error)
+        raise
+
+
+def alert_key(account_id: int) -> str:
+    return f"account:{account_id}:key"
+
+
+def raise_alert(account: Account, error: keyring.VaultError) -> None:
+    message = _("%(account)s cannot connect until its key is back; nothing is lost. %(cause)s")
+    words = message % {"account": account, "cause": error}
+    alerts.open_alert(account.workspace_id, alert_key(account.pk), words)
 
 
 def forget(account: Account, *names: str) -> None:

@@ -1,3 +1,4 @@
 from accounts.models.account import Account, DailyUse, FloodEpisode, Holding, Secret
+from accounts.models.login import Login, LoginWait
 
-__all__ = ["Account", "DailyUse", "FloodEpisode", "Holding", "Secret"]
+__all__ = ["Account", "DailyUse", "FloodEpisode", "Holding", "Login", "LoginWait", "Secret"]

@@ -24,9 +24,12 @@ class Account(Owned):
         HALTED = "halted", _("Halted")
         LOGGED_OUT = "logged_out", _("Logged out")
         BANNED = "banned", _("Banned")
+        # Hidden from lists. The row stays, as the log and the consent history point at it.
+        REMOVED = "removed", _("Removed")
 
     kind = models.CharField(_("kind"), max_length=4, choices=Kind)
     telegram_id = models.BigIntegerField(_("Telegram id"), null=True, blank=True)
+    former_telegram_id = models.BigIntegerField(null=True, blank=True, editable=False)
     username = models.CharField(_("username"), max_length=64, blank=True)
     name = models.CharField(_("name"), max_length=200, blank=True)
     premium = models.BooleanField(_("Premium"), default=False)
@@ -59,6 +62,11 @@ class Account(Owned):
 
     def __str__(self) -> str:
         return f"@{self.username}" if self.username else self.name or f"#{self.pk}"
+
+    @classmethod
+    def listed(cls) -> "models.QuerySet[Account]":
+        """All but the removed: what a list or a picker should offer."""
+        return cls.objects.exclude(state=cls.State.REMOVED)
 
     @property
     def is_bot(self) -> bool:

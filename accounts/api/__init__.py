@@ -1,0 +1,4 @@
+from accounts.api.views import Accounts
+from accounts.workspaces.rest.views import Routes
+
+routes: Routes = [("accounts", Accounts)]

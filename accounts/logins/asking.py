@@ -1,0 +1,187 @@
+"""The worker's side of a login: one step, put to Telegram under the account's lease."""
+
+import time
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import F
+from django.utils import timezone
+
+from accounts import vault
+from accounts.keyring import VaultError
+from accounts.lease import Busy, lease
+from accounts.logins import answering, ending, problems
+from accounts.models import Account, Holding, Login, LoginWait
+from accounts.mtproto import login as auth
+from accounts.mtproto.client import Telegram
+from accounts.mtproto.errors import disconnected
+from accounts.mtproto.outcomes import Kind, Outcome, TelegramError
+from accounts.mtproto.updates import Cursor
+from accounts.mtproto.values import PasswordNeeded, Person, QrCode, Session
+from accounts.roles import Role
+
+Step = Login.Step
+
+_LONGEST_PAUSE = 60
+_NO_ANSWER = (Kind.IN_DOUBT, Kind.DISCONNECTED, Kind.UNWRITTEN)
+
+
+def advance(account: Account) -> None:
+    due = Login.objects.filter(account=account, due_at__lte=timezone.now())
+    if (wanted := due.first()) is None:
+        return
+    account.send_only = wanted.send_only  # The lease's client subscribes to updates or not by it.
+    with suppress(Busy), lease(account, Role.JOB, patience=10) as held:
+        # The holder that we waited for may have been this same job.
+        if login := due.filter(pk=wanted.pk).select_related("account").first():
+            _take_step(login, held.telegram)
+
+
+def _take_step(login: Login, telegram: Telegram) -> None:
+    Login.objects.filter(pk=login.pk).update(tries=F("tries") + 1)
+    try:
+        answer = _ask(login, telegram)
+        if isinstance(answer, Person):
+            _finish(login, telegram, answer)
+        else:
+            _await_person(login, answer)
+    except TelegramError as error:
+        _heed(login, error.outcome)
+    except VaultError:
+        _retry(login, problems.KEY_MISSING)
+
+
+def _ask(login: Login, telegram: Telegram) -> Person | PasswordNeeded | QrCode | str:
+    """A string is the hash of a code that was sent."""
+    given = {name: vault.get(login.account, name) or b"" for name in vault.OF_A_LOGIN}
+    pending = given.pop(vault.PENDING_SESSION)
+    connection.close()
+    telegram.connect(Session.from_bytes(pending) if pending else None)
+    try:
+        if pending and login.tries and (me := _already_in(telegram)):
+            return me
+        return _put(login, telegram, {name: value.decode() for name, value in given.items()})
+    finally:
+        # Also after an error: the login may have moved to another data centre first.
+        with transaction.atomic():
+            if ending.still_open(login):
+                vault.put(login.account, vault.PENDING_SESSION, telegram.session.to_bytes())
+
+
+def _already_in(telegram: Telegram) -> Person | None:
+    """A code is good once, so a step whose answer was lost cannot simply be repeated."""
+    try:
+        return auth.me(telegram)
+    except TelegramError as error:
+        if error.outcome.kind is Kind.LOGGED_OUT:
+            return None
+        raise
+
+
+def _put(
+    login: Login, telegram: Telegram, given: dict[str, str]
+) -> Person | PasswordNeeded | QrCode | str:
+    if login.method == Login.Method.TOKEN:
+        return auth.bot(telegram, given[vault.BOT_TOKEN])
+    if login.step == Step.PASSWORD:
+        return auth.check_password(telegram, given[vault.PASSWORD])
+    if login.method == Login.Method.QR:
+        return auth.qr(telegram)
+    if login.step == Step.CODE:
+        return auth.sign_in(telegram, given[vault.PHONE], given[vault.CODE_HASH], given[vault.CODE])
+    return auth.send_code(telegram, given[vault.PHONE])
+
+
+@transaction.atomic
+def _await_person(login: Login, answer: PasswordNeeded | QrCode | str) -> None:
+    if not ending.still_open(login):
+        return
+    login.due_at, login.error, login.qr_url, login.tries = None, "", "", 0
+    if isinstance(answer, QrCode):
+        login.step, login.qr_url = Step.SCAN, answer.url
+        login.due_at = timezone.now() + timedelta(seconds=settings.LOGIN_POLL_SECONDS)
+    elif isinstance(answer, PasswordNeeded):
+        login.step, login.password_hint = Step.PASSWORD, answer.hint.replace("\0", "")[:200]
+        vault.forget(login.account, vault.PHONE, vault.CODE_HASH, vault.CODE)
+    else:
+        login.step = Step.CODE
+        vault.put(login.account, vault.CODE_HASH, answer.encode())
+    login.save()
+
+
+def _finish(login: Login, telegram: Telegram, me: Person) -> None:
+    cursor = _starting_cursor(login, telegram)
+    earlier = _earlier_session(login.account)
+    surplus = ending.succeed(login, me, telegram.session, cursor)
+    connection.close()
+    if surplus:
+        with suppress(TelegramError):
+            auth.log_out(telegram)
+        ending.fail(login, surplus)
+    elif earlier:
+        with suppress(TelegramError):
+            telegram.connect(earlier)
+            auth.log_out(telegram)
+
+
+def _starting_cursor(login: Login, telegram: Telegram) -> Cursor | None:
+    """Fixed before the account is active, or a /start sent right then would be passed over."""
+    if login.send_only or Holding.objects.filter(account=login.account, pts__isnull=False).exists():
+        return None
+    connection.close()
+    telegram.follow(None)
+    deadline = time.monotonic() + settings.REQUEST_SECONDS
+    while not telegram.failure and (left := deadline - time.monotonic()) > 0:
+        batch = telegram.collect(left)
+        if batch.cursor:
+            return batch.cursor
+    raise TelegramError(telegram.failure or disconnected("NO_STATE"))
+
+
+def _earlier_session(account: Account) -> Session | None:
+    try:
+        stored = vault.get(account, vault.SESSION)
+    except VaultError:
+        return None  # Logging in again is the way out when a key is lost for good.
+    return Session.from_bytes(stored) if stored else None
+
+
+def _heed(login: Login, outcome: Outcome) -> None:
+    if outcome.kind is Kind.ACCOUNT_WAIT:
+        _wait(login, timedelta(seconds=outcome.seconds))
+    elif outcome.kind in _NO_ANSWER:
+        _retry(login, problems.UNREACHABLE)
+    elif outcome.reason in problems.RETRIABLE:
+        _ask_again(login, outcome.reason)
+    else:
+        ending.fail(login, outcome.reason)
+
+
+@transaction.atomic
+def _wait(login: Login, wait: timedelta) -> None:
+    until = timezone.now() + wait
+    if login.subject:
+        LoginWait.objects.update_or_create(subject=login.subject, defaults={"until": until})
+    login.wait_until = until
+    if login.method != Login.Method.TOKEN and wait > answering.LIFETIME:
+        ending.fail(login, problems.WAIT)  # Nobody will still be there to answer.
+    elif ending.still_open(login):
+        login.error, login.due_at = problems.WAIT, until
+        login.expires_at = until + answering.LIFETIME
+        login.save(update_fields=["error", "due_at", "wait_until", "expires_at"])
+
+
+def _retry(login: Login, reason: str) -> None:
+    pause = min(settings.LOGIN_POLL_SECONDS * 2 ** min(login.tries, 10), _LONGEST_PAUSE)
+    open_login = Login.objects.filter(pk=login.pk).exclude(step__in=Login.ENDS)
+    open_login.update(error=reason, due_at=timezone.now() + timedelta(seconds=pause))
+
+
+@transaction.atomic
+def _ask_again(login: Login, reason: str) -> None:
+    if ending.still_open(login):
+        vault.forget(login.account, vault.CODE, vault.PASSWORD)
+        login.error, login.due_at = reason, None
+        login.save(update_fields=["error", "due_at"])

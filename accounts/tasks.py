@@ -1,0 +1,35 @@
+from django.conf import settings
+from django.utils import timezone
+
+from accounts import removal
+from accounts.logins import ending
+from accounts.models import Account, Login
+from accounts.workspaces import jobs
+from accounts.workspaces.queues import Queue
+
+
+@jobs.job(Account, queue=Queue.SYNC, endless=True)
+def advance_login(account: Account) -> None:
+    # It loads the Telegram library, which only the processes that hold accounts need.
+    from accounts.logins import asking
+
+    asking.advance(account)
+
+
+@jobs.job(Account, queue=Queue.SYNC, endless=True)
+def log_out(account: Account) -> None:
+    removal.log_out(account)
+
+
+@jobs.sweep(every=settings.SWEEP_SECONDS)
+def wake_logins() -> None:
+    due = Login.objects.filter(due_at__lte=timezone.now())
+    for account_id in due.values_list("account_id", flat=True):
+        advance_login.enqueue(account_id)
+
+
+@jobs.sweep(every=60)
+def tidy_logins() -> None:
+    ending.clear_away()
+    for account in removal.still_logged_in():
+        log_out.enqueue(account.pk)
