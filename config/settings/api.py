@@ -27,7 +27,6 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "DEFAULT_GENERATOR_CLASS": "accounts.workspaces.rest.schema.Generator",
-    "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
     # Choices stay inline, so two apps' `status` fields never compete for one name.
     "POSTPROCESSING_HOOKS": ["accounts.workspaces.rest.schema.tidy"],

@@ -1,5 +1,6 @@
 """Filters that refuse a bad value, where django-filter's own would ignore or round it."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from django import forms
@@ -8,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema_field
 
+from accounts.workspaces.errors import Refusal
 from accounts.workspaces.rest.fields import MAX_ID
 from accounts.workspaces.scoping import everywhere
 
@@ -49,6 +51,21 @@ class FilterSet(filters.FilterSet):  # type: ignore[misc]
         if whole and lookup_type in ("exact", "gt", "gte", "lt", "lte"):
             return IntegerFilter, {}
         return super().filter_for_lookup(field, lookup_type)
+
+    def filter_queryset(self, queryset: Any) -> Any:
+        values = self.form.cleaned_data
+        for name, value in values.items():
+            if isinstance(value, datetime):
+                values[name] = _in_utc(value, name)
+        return super().filter_queryset(queryset)
+
+
+def _in_utc(moment: datetime, field: str) -> datetime:
+    """ISO 8601 allows offsets that PostgreSQL does not."""
+    try:
+        return moment.astimezone(UTC)
+    except OverflowError:
+        raise Refusal(_("That time is out of range."), field=field) from None
 
 
 class FilterBackend(filters.DjangoFilterBackend):  # type: ignore[misc]

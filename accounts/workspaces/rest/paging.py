@@ -22,9 +22,7 @@ class CursorPaging(BasePagination):
 
     next_url: str | None = None
 
-    def paginate_queryset(
-        self, queryset: Any, request: Request, view: Any = None
-    ) -> list[Any]:
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
         size, ordering = _size(request), view.ordering
         salt = f"{queryset.model._meta.label}:{','.join(ordering)}"
         if cursor := request.query_params.get("cursor"):

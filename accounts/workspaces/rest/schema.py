@@ -1,10 +1,14 @@
 """The OpenAPI schema: what drf-spectacular cannot see for itself."""
 
+from functools import cache
 from typing import Any
 
+from django.utils import translation
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
+
+from rest_framework.renderers import JSONRenderer
 
 from accounts.workspaces.rest import idempotency, problems
 from accounts.workspaces.rest.fields import MAX_ID
@@ -47,6 +51,13 @@ class Generator(SchemaGenerator):
             return super().get_schema(request, public)  # type: ignore[no-untyped-call]
 
 
+@cache
+def as_json() -> bytes:
+    """Made once, as that takes a second and anybody may ask for it."""
+    with translation.override("en"):
+        return bytes(JSONRenderer().render(Generator().get_schema(public=True)))
+
+
 class RouteSchema(AutoSchema):
     view: Any
 
@@ -62,6 +73,9 @@ class RouteSchema(AutoSchema):
         return [*shared, _IDEMPOTENCY_KEY] if self.method == "POST" else shared
 
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        if model := getattr(self.view, "model", None):
+            # Spares a call of `get_queryset`, which may need the request's key or path.
+            self.view.queryset = model._base_manager.none()
         operation = super().get_operation(*args, **kwargs)
         if operation is not None:
             scope = f"Needs the scope `{self.view.needed_scope()}`."

@@ -11,11 +11,33 @@ TEST = "webhook.test"
 
 VERBS = {
     "delivery": ("sent", "failed", "skipped", "cancelled", "dead", "unknown"),
-    "campaign": ("launched", "paused", "resumed", "held", "cancelled", "done"),
-    "contact": ("subscribed", "stopped"),
+    "campaign": (
+        "created",
+        "changed",
+        "launched",
+        "scheduled",
+        "pending",
+        "sending",
+        "paused",
+        "resumed",
+        "held",
+        "cancelled",
+        "done",
+        "deleted",
+    ),
+    "contact": (
+        "subscribed",
+        "stopped",
+        "linked",
+        "changed",
+        "tagged",
+        "joined_topic",
+        "left_topic",
+        "erased",
+    ),
     "message": ("received",),
     "link": ("clicked",),
-    "account": ("halted", "banned", "logged_out"),
+    "account": ("flood_wait", "cooldown", "halted", "banned", "logged_out"),
 }
 
 

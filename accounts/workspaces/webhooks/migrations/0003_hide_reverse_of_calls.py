@@ -5,15 +5,21 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('webhooks', '0002_fan_out'),
+        ("webhooks", "0002_fan_out"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='call',
-            name='endpoint',
-            field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='webhooks.endpoint', verbose_name='webhook'),
+            model_name="call",
+            name="endpoint",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="webhooks.endpoint",
+                verbose_name="webhook",
+            ),
         ),
     ]

@@ -4,6 +4,7 @@ from drf_spectacular.validation import validate_schema
 
 from accounts.workspaces import alerts, quota
 from accounts.workspaces.models import Event, Plan, QuotaEntry
+from accounts.workspaces.rest.schema import as_json
 from tests.support.api import problem
 
 
@@ -30,6 +31,12 @@ def test_events_come_newest_first_in_pages(api, workspace, other_api):
     assert other_api.every(path) == []
 
 
+def test_a_time_filter_takes_any_offset_that_names_a_real_time(api):
+    assert len(api.get("events/", {"since": "2020-01-01T00:00+23:11"}).json()["results"]) == 1
+    assert api.get("events/", {"until": "2020-01-01T00:00Z"}).json()["results"] == []
+    assert problem(api.get("events/", {"since": "0001-01-01T00:00+05:00"}))[0] == "since"
+
+
 def test_alerts_can_be_narrowed_to_the_open_ones(api, workspace):
     alerts.open_alert(workspace.pk, "old", "Over.")
     alerts.resolve("old")
@@ -41,6 +48,7 @@ def test_alerts_can_be_narrowed_to_the_open_ones(api, workspace):
 
 def test_the_schema_is_valid_and_has_no_warnings(client):
     GENERATOR_STATS.reset()
+    as_json.cache_clear()
     schema = client.get("/api/v1/schema/").json()
 
     validate_schema(schema)
@@ -57,6 +65,8 @@ def test_the_docs_page_loads_only_local_files(client):
 
     assert "/static/drf_spectacular_sidecar/" in page
     assert "//" not in page
+    for path in ("docs", "schema"):
+        assert problem(client.post(f"/api/v1/{path}/"), 405)[1] == "method_not_allowed"
 
 
 def test_a_workspace_sets_its_hours_and_cap(api, other_api):
