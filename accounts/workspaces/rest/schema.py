@@ -7,7 +7,6 @@ from django.utils import translation
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
-
 from rest_framework.renderers import JSONRenderer
 
 from accounts.workspaces.rest import idempotency, problems
