@@ -54,7 +54,8 @@ class Generator(SchemaGenerator):
 def as_json() -> bytes:
     """Made once, as that takes a second and anybody may ask for it."""
     with translation.override("en"):
-        return bytes(JSONRenderer().render(Generator().get_schema(public=True)))
+        generator = Generator()  # type: ignore[no-untyped-call]
+        return bytes(JSONRenderer().render(generator.get_schema(public=True)))
 
 
 class RouteSchema(AutoSchema):
