@@ -29,7 +29,7 @@ logging.getLogger(Auth.__module__).setLevel(logging.WARNING)
 
 async def create(dialler: Dialler, dc_id: int) -> Session:
     sandbox = dialler.target.sandbox
-    trusted = frozenset({_register(sandbox)}) if sandbox else _TELEGRAMS_OWN
+    trusted = frozenset({trust(sandbox)}) if sandbox else _TELEGRAMS_OWN
     wire = await dialler.dial(dc_id)
     try:
         async with asyncio.timeout(dialler.timings.request):
@@ -40,7 +40,7 @@ async def create(dialler: Dialler, dc_id: int) -> Session:
         raise TelegramError(disconnected("KEY_EXCHANGE_FAILED")) from error
 
 
-def _register(sandbox: Sandbox) -> int:
+def trust(sandbox: Sandbox) -> int:
     try:
         key = cast(RSAPublicKey, load_pem_public_key(sandbox.public_key_file.read_bytes()))
     except (OSError, ValueError) as error:

@@ -37,15 +37,14 @@ Answered = tuple[Attempt, Answer]
 
 
 def apply(account: Account, answered: Sequence[Answered], moved: Container[int]) -> None:
-    """A wait is obeyed even if its delivery was taken from us; sums take only what `moved`."""
+    """A wait is obeyed, and a limit used, even for a delivery that was not ours to have `moved`."""
     for attempt, answer in answered:
         if answer.outcome.kind not in (Kind.DONE, Kind.UNWRITTEN):
             _heed(account, attempt.claim, answer)
         if not attempt.claim.is_person and answer.written_at is not None:
             _rest_chat(account, attempt.claim, answer)
-    recorded = [each for each in answered if each[1].key in moved]
-    _return_unspent(recorded)
-    _count(account, recorded)
+    _return_unspent([each for each in answered if each[1].key in moved])
+    _count(account, answered, moved)
 
 
 def _heed(account: Account, claim: Claim, answer: Answer) -> None:
@@ -97,11 +96,11 @@ def _may_have_arrived(answer: Answer) -> bool:
     return answer.written_at is not None and answer.outcome.kind in _MAY_HAVE_ARRIVED
 
 
-def _count(account: Account, answered: Sequence[Answered]) -> None:
+def _count(account: Account, answered: Sequence[Answered], moved: Container[int]) -> None:
     sent = counted = errors = 0
     for (claim, work, request, _pinned), answer in answered:
         kind = answer.outcome.kind
-        sent += kind is Kind.DONE and type(request) is Send
+        sent += kind is Kind.DONE and type(request) is Send and claim.id in moved
         errors += kind in _ERRORS and type(request) is Send
         # A repeat was counted when it first fell into doubt.
         counted += work.uses_daily_limit and not claim.was_in_doubt and _may_have_arrived(answer)

@@ -64,11 +64,15 @@ JOIN messaging_mailing mailing ON mailing.id = orphans.mailing_id
 WHERE in_doubt AND mailing.action = 'send' AND mailing.purpose <> 'reply'
 """
 
+# In two halves, as each has its own index. Those being sent include any whose answer was lost.
 _IN_DOUBT = f"""
 {sql.BY_INDEX}
-SELECT id, random_ids FROM messaging_delivery
-WHERE account_id = %(account)s AND in_doubt AND status <> 'sending'
-  AND random_ids && %(random_ids)s::bigint[]
+SELECT id, random_ids FROM (
+    SELECT * FROM messaging_delivery WHERE in_doubt AND status <> 'sending'
+    UNION ALL
+    SELECT * FROM messaging_delivery WHERE status = 'sending'
+) AS doubtful
+WHERE account_id = %(account)s AND random_ids[1] = ANY(%(random_ids)s::bigint[])
 """
 
 

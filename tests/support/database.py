@@ -45,7 +45,7 @@ def _migrate(folder):
         path for app in apps.get_app_configs() for path in Path(app.path).glob("migrations/0*.py")
     )
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    dump, url, server = folder / f"{digest}.sql", settings.DATABASE_URL, require(POSTGRES)
+    dump, url, server = folder / f"{digest}.sql", settings.DATABASE_URL, require(POSTGRES).resolve()
     if dump.exists():
         load = [server.with_name("psql"), "-X1q", "-vON_ERROR_STOP=1", "-f", dump, url]
         subprocess.run(load, check=True, stdout=subprocess.DEVNULL)

@@ -1,0 +1,1 @@
+"""Full-size runs on the real stack: `make bench` and `make chaos`."""
