@@ -4,7 +4,7 @@ from accounts.models import Account
 from accounts.roles import Role
 from accounts.workspaces import jobs
 from accounts.workspaces.queues import Queue
-from messaging import counts, mailings, turns
+from messaging import counts, mailings, removed_accounts, turns
 from messaging.models import Mailing
 from messaging.turns import attending
 
@@ -45,3 +45,15 @@ def settle_mailings() -> None:
     counts.squash()
     for mailing_id in mailings.to_settle():
         settle_mailing.enqueue(mailing_id)
+
+
+@jobs.job(Account, endless=True)
+def close_deliveries(account: Account) -> None:
+    if removed_accounts.close_deliveries(account):
+        close_deliveries.enqueue(account.pk)
+
+
+@jobs.sweep(every=5)
+def close_removed_accounts() -> None:
+    for account in removed_accounts.with_open_deliveries():
+        close_deliveries.enqueue(account.pk)

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import connection
 
 from accounts import nudges, trouble
+from accounts.keyring import VaultError
 from accounts.lease import Busy, Lease, lease
 from accounts.models import Account
 from accounts.mtproto.outcomes import TelegramError
@@ -40,8 +41,8 @@ def serve(account: Account, role: Role) -> None:
             Serving(held, lambda serving: _is_over(serving, role, time.monotonic() - began)).run()
     except Busy:
         nudges.nudge(account.pk)
-    except TelegramError:
-        pass  # Heeded in `_connect`. The sweep tries again.
+    except (TelegramError, VaultError):
+        pass  # Each has been heeded where it arose. The sweep tries again.
     else:
         # A listener that ended at once waits for the sweep, or it could reconnect without end.
         brief = role is Role.LISTEN and time.monotonic() - began < 1
