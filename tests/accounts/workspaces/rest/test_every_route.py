@@ -150,11 +150,16 @@ def test_no_generated_request_makes_a_route_fail(api, workspace):
         return site(environ | {"HTTP_AUTHORIZATION": f"Bearer {api.secret}"}, respond)
 
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema/", with_key)
-    for method, path, _operation in operations(schema.raw_schema):
-        fuzz(schema[path][method])
+    failures = [
+        failure
+        for method, path, _operation in operations(schema.raw_schema)
+        for failure in fuzz(schema[path][method])[:1]
+    ]
+    assert not failures, "\n".join(failures)
 
 
 def fuzz(operation):
+    failures = []
     modes = (GenerationMode.POSITIVE, GenerationMode.NEGATIVE)
 
     @settings(
@@ -169,7 +174,9 @@ def fuzz(operation):
     def run(case):
         case.path_parameters = dict.fromkeys(case.path_parameters or (), OURS)
         answer = case.call()
-        assert answer.status_code < 500, (operation.label, case.query, case.body)
+        if answer.status_code >= 500:
+            failures.append(f"{operation.label} {case.query!r} {case.body!r}")
         assert answer.status_code != 401
 
     run()
+    return failures
