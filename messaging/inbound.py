@@ -11,15 +11,14 @@ from accounts.mtproto.updates import (
     UpdatesLost,
 )
 from accounts.workspaces.hooks import Hook
-from messaging import singles
-from messaging.audience import consent
+from messaging import automatic_replies
+from messaging.audience import answers, hearing
 from messaging.audience.chats import rights
-from messaging.audience.models import Contact, Subscription
-from messaging.content import Message
-from messaging.models import Mailing
+from messaging.audience.models import Subscription
 
-#: A private message or an edit of one, and whether it was a command about consent. It runs before
-#: any automatic reply is queued.
+#: A private message or an edit of one, and whether it was a command about consent. It runs after
+#: the command has taken effect, and before any automatic reply is queued. An edit or an outgoing
+#: message comes only if the person is known to the account.
 message_received: Hook[[Subscription, PrivateMessage, bool], None] = Hook()
 
 #: A receiver may return a few words to show the person.
@@ -27,20 +26,19 @@ button_pressed: Hook[[Account, ButtonPressed], str | None] = Hook()
 
 updates_lost: Hook[[Account, UpdatesLost], None] = Hook()
 
+_LONGEST_NOTICE = 200
+
 
 def take_in(account: Account, update: Update) -> str:
-    """Returns the words that answer a button press."""
+    """Call it in a transaction. Returns the words that answer a button press."""
     match update:
         case PrivateMessage():
             _hear(account, update)
-        case BotStopped(stopped=True):
-            blocking = account.subscriptions.filter(contact__telegram_id=update.person_id)
-            if subscription := blocking.exclude(status=consent.Status.BLOCKED).first():
-                consent.change(
-                    subscription, consent.Status.BLOCKED, consent.Method.UPDATE, at=update.at
-                )
+        case BotStopped():
+            hearing.block(account, update)
         case ButtonPressed():
-            return next(filter(None, button_pressed(account, update)), "")
+            notices = [_press(account, update), *button_pressed(account, update)]
+            return next(filter(None, notices), "")[:_LONGEST_NOTICE]
         case ChatChanged() | ChatUpgraded():
             rights.take_in(account, update)
         case UpdatesLost():
@@ -48,26 +46,19 @@ def take_in(account: Account, update: Update) -> str:
     return ""
 
 
-def _hear(account: Account, message: PrivateMessage) -> None:
-    person = message.person
-    contact, _ = Contact.objects.update_or_create(
-        workspace_id=account.workspace_id,
-        telegram_id=person.id,
-        defaults={"first_name": person.first_name, "last_active_at": message.at},
-    )
-    subscription, _ = Subscription.objects.update_or_create(
-        workspace_id=account.workspace_id,
-        account=account,
-        contact=contact,
-        defaults={"access_hash": person.access_hash, "may_reply": not message.outgoing},
-    )
-    command = message.text.partition(" ")[0]
-    message_received(subscription, message, command in ("/start", "/stop"))
-    if command == "/start":
-        consent.change(subscription, consent.Status.SUBSCRIBED, consent.Method.START)
-    elif command == "/stop":
-        consent.change(subscription, consent.Status.STOPPED, consent.Method.KEYWORD)
-        farewell = Message.from_json({"text": "You will get no more messages."})
-        singles.send(
-            account, contact, farewell, purpose=Mailing.Purpose.REPLY, confirms_stop=True, free=True
-        )
+def _hear(account: Account, update: PrivateMessage) -> None:
+    if heard := hearing.message(account, update):
+        message_received(heard.subscription, update, heard.was_command)
+        if heard.answer:
+            automatic_replies.send(heard.subscription, heard.answer)
+
+
+def _press(account: Account, update: ButtonPressed) -> str:
+    heard = hearing.press(account, update) if update.data.startswith(answers.PREFIX) else None
+    if heard is None:
+        return ""
+    if heard.answer and heard.answer.kind == "menu":
+        automatic_replies.replace(heard.subscription, update.message_id, heard.answer)
+    elif heard.answer:
+        automatic_replies.send(heard.subscription, heard.answer)
+    return heard.notice

@@ -13,7 +13,9 @@ from accounts.models import Account
 from accounts.workspaces import events
 from accounts.workspaces.actors import SYSTEM, Actor
 from accounts.workspaces.hooks import Hook
+from messaging.audience import people
 from messaging.audience.models import ConsentRecord, Contact, Subscription
+from messaging.audience.wording import Wording
 
 Status = Subscription.Status
 Method = ConsentRecord.Method
@@ -86,6 +88,7 @@ def stop(contact: Contact, *, account: Account | None = None, reason: str = "", 
 @transaction.atomic
 def found_unreachable(account: Account, contact_id: int, status: Status) -> None:
     """A send showed that the person has blocked the account or deleted their own."""
+    people.take_turn(account.workspace_id)
     contact = Contact.objects.select_for_update(no_key=True).filter(pk=contact_id).first()
     if contact is None:
         return
@@ -96,4 +99,4 @@ def found_unreachable(account: Account, contact_id: int, status: Status) -> None
 
 def how_to_stop(account: Account, language: str) -> str:
     """The line that ends a user account's broadcasts."""
-    return "Reply STOP to get no more of these."
+    return Wording.of(account).text("how_to_stop", language)

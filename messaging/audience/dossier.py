@@ -17,7 +17,7 @@ sections: Hook[[Contact], Mapping[str, Any]] = Hook()
 
 _CONTACT = (
     *("id", "telegram_id", "external_id", "first_name", "last_name", "username"),
-    *("language", "timezone", "fields", "tags", "last_active_at", "created_at"),
+    *("language", "timezone", "fields", "tags", "reported", "last_active_at", "created_at"),
 )
 _RECORD = ("status", "method", "source", "wording", "actor", "message_id", "at", "recorded_at")
 

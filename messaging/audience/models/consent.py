@@ -27,11 +27,10 @@ class Subscription(Owned):
     access_hash = models.BigIntegerField(default=0, db_default=0)
     changed_at = models.DateTimeField(_("since"), db_default=Now())
     # By Telegram's clock, as updates can come out of order: the last step of consent and its
-    # message, their last message of any kind, and their last /start that was not their first.
+    # message, and their last message of any kind.
     acted_at = models.DateTimeField(null=True)
     acted_message_id = models.IntegerField(null=True)
     heard_at = models.DateTimeField(null=True)
-    restarted_at = models.DateTimeField(null=True)
     # The last automatic reply, so that repeating a command does not repeat its answer.
     reply = models.CharField(max_length=20, default="", db_default="")
     replied_at = models.DateTimeField(null=True)
@@ -114,6 +113,15 @@ class ConsentRecord(Owned):
     # When the person acted, by Telegram's clock, and when Pregon stored it.
     at = models.DateTimeField(_("when"), db_default=Now())
     recorded_at = models.DateTimeField(_("recorded"), db_default=Now())
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["workspace", "recorded_at"],
+                condition=models.Q(status__in=["stopped", "blocked"]),
+                name="consent_stops",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.get_status_display()} ({self.get_method_display()})"

@@ -40,6 +40,8 @@ class Destination(Owned):
     external_id = _text(_("your id"), 200)
     fields = models.JSONField(_("fields"), default=dict, db_default={}, blank=True)
     tags = ArrayField(models.TextField(), default=list, db_default=[], blank=True)
+    # The first name, last name and language as Telegram last gave them.
+    reported = ArrayField(models.TextField(), null=True, editable=False)
     last_active_at = models.DateTimeField(_("last active"), null=True, blank=True)
     # When a group became a supergroup. Message ids from before belong to the old chat.
     upgraded_at = models.DateTimeField(null=True, blank=True)

@@ -25,6 +25,9 @@ class Link(Owned):
     class Meta:
         abstract = True
 
+    def address(self, payload: str) -> str:
+        return f"https://t.me/{self.account.username}?start={payload}"
+
 
 class SourceLink(Link):
     """A sign-up link for anyone, to print or publish."""
@@ -40,6 +43,10 @@ class SourceLink(Link):
 
     def __str__(self) -> str:
         return self.source
+
+    @property
+    def url(self) -> str:
+        return self.address(self.source)
 
 
 class SignupLink(Link):

@@ -15,8 +15,8 @@ from accounts.workspaces.hooks import Hook
 from messaging.audience import fields
 from messaging.audience.models import Field, Topic
 
-
 _ACTIVITY = _("Activity")
+_MOST_CHOICES = 500
 
 
 class Input(StrEnum):
@@ -202,3 +202,24 @@ def _moment(column: str) -> tuple[Test, ...]:
         Test("after", _("is after"), Input.DATE, f"{column} >= {ends}"),
         _is_set(column),
     )
+
+
+def describe() -> list[dict[str, Any]]:
+    """What a builder needs to offer every condition."""
+    return [
+        {
+            "on": subject.key,
+            "label": str(subject.label),
+            "group": str(subject.group),
+            "tests": [
+                {"is": test.key, "label": str(test.label), "input": test.input.value}
+                for test in subject.tests
+            ],
+            "choices": [{"id": row.pk, "name": str(row)} for row in _choices(subject)],
+        }
+        for subject in available().values()
+    ]
+
+
+def _choices(subject: Subject) -> Iterable[Any]:
+    return () if subject.rows is None else subject.rows[:_MOST_CHOICES]
