@@ -1,0 +1,135 @@
+"""People who write to an account, either through the sandbox or straight into its intake."""
+
+import itertools
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from django.db import transaction
+
+from accounts.models import Account
+from accounts.mtproto.updates import BotStopped, ButtonPressed, PrivateMessage
+from accounts.mtproto.values import Person
+from messaging import inbound
+from messaging.audience.models import (
+    Contact,
+    Field,
+    Segment,
+    SourceLink,
+    Subscription,
+    Topic,
+)
+from messaging.models import Content
+from tests.support.samples import sample
+
+
+class Visitor:
+    """Hands an account the updates of one person. `at` is seconds from an hour ago."""
+
+    def __init__(self, account, telegram_id=8_000_000_001, **details):
+        self.account = account
+        self.person = Person(telegram_id, **{"first_name": "Ann"} | details)
+        self.start = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=1)
+        self.numbers = itertools.count(1)
+
+    def _take_in(self, update):
+        with transaction.atomic():
+            return inbound.take_in(self.account, update)
+
+    def _time(self, at):
+        return self.start + timedelta(seconds=3600 if at is None else at)
+
+    def say(self, text, at=None, **fields):
+        fields = {"message_id": next(self.numbers), **fields}
+        self._take_in(PrivateMessage(self.person, text=text, at=self._time(at), **fields))
+        return self
+
+    def block(self, at=None, stopped=True):
+        self._take_in(BotStopped(self.person.id, stopped, self._time(at)))
+        return self
+
+    def press(self, data):
+        return self._take_in(ButtonPressed(1, self.person, self.person.id, 1, data))
+
+    @property
+    def contact(self):
+        return Contact.objects.get(telegram_id=self.person.id)
+
+    @property
+    def subscription(self):
+        return Subscription.objects.get(account=self.account, contact=self.contact)
+
+    @property
+    def standing(self):
+        return self.subscription.status, self.subscription.may_reply
+
+    @property
+    def history(self):
+        return list(self.subscription.history.order_by("at", "id").values_list("status", "method"))
+
+    @property
+    def replies(self):
+        """The texts queued for them."""
+        queued = Content.objects.filter(mailing__deliveries__destination=self.contact)
+        return [content.message["text"] for content in queued.order_by("pk")]
+
+
+def _account(workspace, kind, name):
+    return Account.objects.create(workspace=workspace, kind=kind, username=name, name="Acme")
+
+
+@pytest.fixture
+def idle_bot(workspace):
+    """A bot that never connects, for tests of what intake stores."""
+    return _account(workspace, "bot", "acme_bot")
+
+
+@pytest.fixture
+def idle_user(workspace):
+    return _account(workspace, "user", "acme")
+
+
+@pytest.fixture
+def ann(idle_bot):
+    return Visitor(idle_bot)
+
+
+@pytest.fixture
+def hear(workers):
+    """Let an account catch up, and send whatever that queued."""
+    from messaging import waking
+    from messaging.models import Delivery
+
+    def hear(account):
+        waking.start_turn(account.pk, waking.Role.LISTEN)
+        unsent = Delivery.objects.filter(account=account, status__in=["queued", "sending"])
+        workers.drain(until=lambda: not unsent.exists())
+
+    return hear
+
+
+@sample(Contact)
+def _contact(workspace, mark):
+    account = _account(workspace, "bot", "contact_bot")
+    return Visitor(account, first_name=mark).say("/start poster").contact
+
+
+@sample(Field)
+def _field(workspace, mark):
+    return Field.objects.create(workspace=workspace, key="sample", label=mark)
+
+
+@sample(Topic)
+def _topic(workspace, mark):
+    return Topic.objects.get_or_create(workspace=workspace, name=mark)[0]
+
+
+@sample(Segment)
+def _segment(workspace, mark):
+    tree = {"on": "first_name", "is": "equal", "value": mark}
+    return Segment.objects.get_or_create(workspace=workspace, name=mark, defaults={"tree": tree})[0]
+
+
+@sample(SourceLink)
+def _link(workspace, mark):
+    account = _account(workspace, "bot", "link_bot")
+    return SourceLink.objects.create(workspace=workspace, account=account, source=mark[:64])
