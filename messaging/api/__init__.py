@@ -1,5 +1,10 @@
 from accounts.workspaces.rest.views import Routes
 from messaging.api.dead_letters import DeadLetters
+from messaging.api.forwarded import ForwardedUpdates
 from messaging.api.messages import Messages
 
-routes: Routes = [("messages", Messages), ("dead-letters", DeadLetters)]
+routes: Routes = [
+    ("messages", Messages),
+    ("dead-letters", DeadLetters),
+    ("accounts/(?P<account_id>[0-9]+)/updates", ForwardedUpdates),
+]
