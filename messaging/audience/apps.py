@@ -5,3 +5,9 @@ from django.utils.translation import gettext_lazy as _
 class AudienceConfig(AppConfig):
     name = "messaging.audience"
     verbose_name = _("Audience")
+
+    def ready(self) -> None:
+        from accounts.workspaces.rest import usage
+        from messaging.audience import contacts
+
+        usage.count_contacts.register(contacts.count)

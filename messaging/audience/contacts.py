@@ -75,12 +75,16 @@ def _save(contact: Contact, names: list[str]) -> None:
         raise Conflict(detail, code="exists", field="external_id") from None
 
 
+def count(workspace_id: int) -> int:
+    return Contact.objects.filter(workspace_id=workspace_id).count()
+
+
 def room(workspace_id: int) -> int | None:
     """How many more contacts the plan allows, below zero if it is passed. None: no limit."""
     limit = Workspace.objects.values_list("plan__contacts", flat=True).get(pk=workspace_id)
     if limit is None:
         return None
-    return int(limit) - Contact.objects.filter(workspace_id=workspace_id).count()
+    return int(limit) - count(workspace_id)
 
 
 def require_room(workspace_id: int, wanted: int, *, field: str = "") -> None:

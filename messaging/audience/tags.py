@@ -34,7 +34,8 @@ def parse_all(given: Iterable[object]) -> list[str]:
 def change(
     contact: Contact, *, add: Iterable[str] = (), remove: Iterable[str] = (), by: Actor = SYSTEM
 ) -> None:
-    contact.refresh_from_db(["tags"], from_queryset=Contact.objects.select_for_update(no_key=True))
+    locked = Contact.objects.select_for_update(no_key=True)
+    contact.refresh_from_db(fields=["tags"], from_queryset=locked)
     gone = [tag for tag in parse_all(remove) if tag in contact.tags]
     new = [tag for tag in parse_all(add) if tag not in contact.tags]
     if not (gone or new):

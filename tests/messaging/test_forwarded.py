@@ -19,7 +19,13 @@ BEGAN = int(time.time()) - 100
 
 
 def said(number, text, **fields):
-    message = {"message_id": number, "from": ANN, "chat": CHAT, "date": BEGAN + number, "text": text}
+    message = {
+        "message_id": number,
+        "from": ANN,
+        "chat": CHAT,
+        "date": BEGAN + number,
+        "text": text,
+    }
     return {"update_id": number, "message": message | fields}
 
 
@@ -112,12 +118,20 @@ def changed(value, path, new):
 def test_any_wrong_value_is_read_or_refused_and_never_crashes(quiet_bot):
     group = {"id": -5, "type": "group", "title": "G"}
     upgrade = said(1, "", chat=group, migrate_to_chat_id=-1002500000001)
-    updates = [said(1, "/start x"), became(1, "kicked"), became(1, "member", group), pressed(1), upgrade]
+    updates = [
+        said(1, "/start x"),
+        became(1, "kicked"),
+        became(1, "member", group),
+        pressed(1),
+        upgrade,
+    ]
     spots = [(update, path) for update in updates for path in places(update)]
     wrong = [None, True, 0, -1, 2**70, 1.5, "", "\0\ud800", "x" * 5000, [], {}]
     numbers = iter(range(10, 10**6))
 
-    @settings(max_examples=120, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+    @settings(
+        max_examples=120, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    )
     @given(st.sampled_from(spots), st.sampled_from(wrong))
     def check(spot, value):
         update = changed(spot[0] | {"update_id": next(numbers)}, spot[1], value)

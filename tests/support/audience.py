@@ -9,17 +9,21 @@ from django.db import transaction
 from accounts.models import Account
 from accounts.mtproto.updates import BotStopped, ButtonPressed, PrivateMessage
 from accounts.mtproto.values import Person
-from messaging import inbound
+from messaging import inbound, waking
+from messaging.audience import signups
 from messaging.audience.models import (
     Contact,
     Field,
     Segment,
+    SignupLink,
     SourceLink,
     Subscription,
     Topic,
 )
-from messaging.models import Content
-from tests.support.samples import sample
+from messaging.models import Content, Delivery
+from tests.support.samples import PAGE_MODELS, sample
+
+PAGE_MODELS["account_replies"] = Account
 
 
 class Visitor:
@@ -96,8 +100,6 @@ def ann(idle_bot):
 @pytest.fixture
 def hear(workers):
     """Let an account catch up, and send whatever that queued."""
-    from messaging import waking
-    from messaging.models import Delivery
 
     def hear(account):
         waking.start_turn(account.pk, waking.Role.LISTEN)
@@ -133,3 +135,8 @@ def _segment(workspace, mark):
 def _link(workspace, mark):
     account = _account(workspace, "bot", "link_bot")
     return SourceLink.objects.create(workspace=workspace, account=account, source=mark[:64])
+
+
+@sample(SignupLink)
+def _personal_link(workspace, mark):
+    return signups.issue(_account(workspace, "bot", "personal_bot"), external_id=mark)[0]

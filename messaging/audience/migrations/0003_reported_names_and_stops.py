@@ -5,24 +5,29 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('audience', '0002_fields_segments_and_links'),
-        ('workspaces', '0002_access'),
+        ("audience", "0002_fields_segments_and_links"),
+        ("workspaces", "0002_access"),
     ]
 
     operations = [
         migrations.RemoveField(
-            model_name='subscription',
-            name='restarted_at',
+            model_name="subscription",
+            name="restarted_at",
         ),
         migrations.AddField(
-            model_name='destination',
-            name='reported',
-            field=django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), editable=False, null=True, size=None),
+            model_name="destination",
+            name="reported",
+            field=django.contrib.postgres.fields.ArrayField(
+                base_field=models.TextField(), editable=False, null=True, size=None
+            ),
         ),
         migrations.AddIndex(
-            model_name='consentrecord',
-            index=models.Index(condition=models.Q(('status__in', ['stopped', 'blocked'])), fields=['workspace', 'recorded_at'], name='consent_stops'),
+            model_name="consentrecord",
+            index=models.Index(
+                condition=models.Q(("status__in", ["stopped", "blocked"])),
+                fields=["workspace", "recorded_at"],
+                name="consent_stops",
+            ),
         ),
     ]

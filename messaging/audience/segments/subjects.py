@@ -44,7 +44,7 @@ class Test:
 
 @dataclass(frozen=True)
 class Subject:
-    """The builder shows `label`, then a test's label, then the value."""
+    """The builder shows `label`, then a test's label and the value; a row comes before the test."""
 
     key: str
     label: StrOrPromise
@@ -106,14 +106,14 @@ def _consent() -> list[Subject]:
         Test("left", _("was left"), Input.ROW, _CHOICE.format("NOT chosen.joined")),
     )
     labels = {
-        "subscribed": _("is subscribed to"),
+        "subscribed": _("has them as a subscriber"),
         "stopped": _("was stopped"),
         "blocked": _("was blocked"),
     }
     statuses = tuple(Test(key, labels[key], Input.ROW, _SUBSCRIPTION.format(key)) for key in labels)
     return [
         Subject("topic", _("Topic"), choices, Topic.objects.order_by("name"), _("Consent")),
-        Subject("account", _("Account"), statuses, Account.objects.order_by("id"), _("Consent")),
+        Subject("account", _("Account"), statuses, Account.listed().order_by("id"), _("Consent")),
         Subject("created_at", _("Added"), _moment("destination.created_at")),
         Subject("last_active_at", _("Last active"), _moment("destination.last_active_at")),
     ]

@@ -15,7 +15,16 @@ def read(text, bot=True):
     "text",
     [
         *("/stop", "/STOP", "/stop@the_bot", "/Stop@THE_BOT", "/stop please", " /stop\n", "/stop."),
-        *("stop", " STOP ", "Stop.", "¡stop!!", "“stop”", "stop 🛑", "ｓｔｏｐ", "\u200fstop\u00a0"),
+        *(
+            "stop",
+            " STOP ",
+            "Stop.",
+            "¡stop!!",
+            "“stop”",
+            "stop 🛑",
+            "ｓｔｏｐ",
+            "\u200fstop\u00a0",
+        ),
         *("NO  MÁS", "no ma\u0301s"),
     ],
 )

@@ -229,7 +229,9 @@ def test_replies_and_keywords_are_the_accounts_own_by_language(idle_bot, api):
     assert (bea.replies, bea.standing[0]) == (["Hi Ann!"], "subscribed")
     assert bea.say("/stop").replies[1].startswith("No recibirás")
 
-    api.patch(f"accounts/{idle_bot.pk}/replies/", {"wordings": {"pt-br": None}, "send_welcome": False})
+    api.patch(
+        f"accounts/{idle_bot.pk}/replies/", {"wordings": {"pt-br": None}, "send_welcome": False}
+    )
     assert list(api.get(f"accounts/{idle_bot.pk}/replies/").json()["wordings"]) == ["default"]
     assert Visitor(idle_bot, 3).say("/start").replies == []
 
@@ -237,7 +239,9 @@ def test_replies_and_keywords_are_the_accounts_own_by_language(idle_bot, api):
 def test_a_name_that_looks_like_liquid_arrives_as_typed(bot, sandbox, hear, api):
     wordings = {"default": {"welcome": "Hi {{ first_name }}\nand welcome"}}
     api.patch(f"accounts/{bot.pk}/replies/", {"wordings": wordings})
-    sandbox.say(sandbox.add_people([{"id": 7, "first_name": "{% if <b>"}]), bot.telegram_id, "/start")
+    sandbox.say(
+        sandbox.add_people([{"id": 7, "first_name": "{% if <b>"}]), bot.telegram_id, "/start"
+    )
     hear(bot)
     assert texts(sandbox, bot) == ["Hi {% if <b>\nand welcome"]
 
@@ -277,5 +281,9 @@ def test_the_api_can_stop_a_person_but_never_subscribe_one(ann, api, other_api, 
     assert api.post("contacts/", {"telegram_id": 5}).status_code == 405
     assert ann.say("/start", 10).standing == ("stopped", False)
     last = api.every(f"{path}consent/")[-1]
-    assert (last["method"], last["source"], last["actor"][:7]) == ("staff", "Asked by phone", "API key")
+    assert (last["method"], last["source"], last["actor"][:7]) == (
+        "staff",
+        "Asked by phone",
+        "API key",
+    )
     assert Visitor(idle_bot).say("/start", message_id=9).standing == ("subscribed", True)

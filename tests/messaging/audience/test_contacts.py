@@ -45,7 +45,9 @@ def test_a_bad_value_is_refused_and_nothing_changes(api, path, changes, field):
     assert api.get(path).json() == before
 
 
-@pytest.mark.parametrize("value", ["1,5", "nan", "1e999", "9" * 17, "9" * 5000, "１２", float("nan")])
+@pytest.mark.parametrize(
+    "value", ["1,5", "nan", "1e999", "9" * 17, "9" * 5000, "１２", float("nan")]
+)
 def test_what_is_no_exact_number_is_refused(value):
     with pytest.raises(Refusal):
         fields.parse("number", value)

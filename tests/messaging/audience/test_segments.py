@@ -166,11 +166,15 @@ def test_not_takes_in_those_who_have_no_value(workspace, people):
 
 def test_two_segments_share_a_statement(workspace, people):
     (first, one), (second, other) = (
-        segments.condition(Segment(workspace=workspace, tree={"on": "tags", "is": "has", "value": t}))
+        segments.condition(
+            Segment(workspace=workspace, tree={"on": "tags", "is": "has", "value": t})
+        )
         for t in "ab"
     )
     assert one.keys().isdisjoint(other)
-    statement = f"SELECT count(*) FROM audience_destination destination WHERE {first} AND NOT {second}"
+    statement = (
+        f"SELECT count(*) FROM audience_destination destination WHERE {first} AND NOT {second}"
+    )
     assert sql.rows(statement, one | other) == [(11,)]
 
 

@@ -59,7 +59,9 @@ def test_a_personal_link_works_once_in_time_and_for_its_own_bot(api, workspace, 
     elsewhere = Visitor(Account.objects.create(workspace=workspace, kind="bot"), 1).say(start)
     first, second = (Visitor(idle_bot, number).say(start) for number in (2, 3))
     link, start = issue(api, idle_bot)
-    SignupLink.objects.filter(pk=link["id"]).update(expires_at=timezone.now() - timedelta(seconds=5))
+    SignupLink.objects.filter(pk=link["id"]).update(
+        expires_at=timezone.now() - timedelta(seconds=5)
+    )
     late = Visitor(idle_bot, 4).say(start)
     assert first.contact.external_id == "user-7"
     for other in (elsewhere, second, late):

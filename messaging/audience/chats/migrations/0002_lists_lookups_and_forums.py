@@ -6,125 +6,307 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('accounts', '0001_initial'),
-        ('chats', '0001_initial'),
-        ('workspaces', '0002_access'),
+        ("accounts", "0001_initial"),
+        ("chats", "0001_initial"),
+        ("workspaces", "0002_access"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='rights',
-            name='checked_at',
-            field=models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='checked'),
+            model_name="rights",
+            name="checked_at",
+            field=models.DateTimeField(
+                db_default=django.db.models.functions.datetime.Now(), verbose_name="checked"
+            ),
         ),
         migrations.AddField(
-            model_name='rights',
-            name='lost_at',
-            field=models.DateTimeField(blank=True, null=True, verbose_name='lost'),
+            model_name="rights",
+            name="lost_at",
+            field=models.DateTimeField(blank=True, null=True, verbose_name="lost"),
         ),
         migrations.AddField(
-            model_name='rights',
-            name='reason',
-            field=models.CharField(blank=True, db_default='', max_length=100, verbose_name='reason'),
+            model_name="rights",
+            name="reason",
+            field=models.CharField(
+                blank=True, db_default="", max_length=100, verbose_name="reason"
+            ),
         ),
         migrations.CreateModel(
-            name='ChatList',
+            name="ChatList",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100, verbose_name='name')),
-                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='created')),
-                ('chats', models.ManyToManyField(blank=True, related_name='lists', to='chats.chat', verbose_name='chats')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, verbose_name="name")),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(), verbose_name="created"
+                    ),
+                ),
+                (
+                    "chats",
+                    models.ManyToManyField(
+                        blank=True, related_name="lists", to="chats.chat", verbose_name="chats"
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'chat list',
-                'verbose_name_plural': 'chat lists',
+                "verbose_name": "chat list",
+                "verbose_name_plural": "chat lists",
             },
         ),
         migrations.CreateModel(
-            name='ForumTopic',
+            name="ForumTopic",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('telegram_id', models.IntegerField(verbose_name='Telegram id')),
-                ('title', models.CharField(max_length=255, verbose_name='title')),
-                ('closed', models.BooleanField(default=False, verbose_name='closed')),
-                ('chat', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='forum_topics', to='chats.chat')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("telegram_id", models.IntegerField(verbose_name="Telegram id")),
+                ("title", models.CharField(max_length=255, verbose_name="title")),
+                ("closed", models.BooleanField(default=False, verbose_name="closed")),
+                (
+                    "chat",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="forum_topics",
+                        to="chats.chat",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Lookup',
+            name="Lookup",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='started')),
-                ('finished_at', models.DateTimeField(null=True, verbose_name='finished')),
-                ('account', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='chat_lookups', to='accounts.account', verbose_name='account')),
-                ('chat_list', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='chats.chatlist', verbose_name='chat list')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(), verbose_name="started"
+                    ),
+                ),
+                ("finished_at", models.DateTimeField(null=True, verbose_name="finished")),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="chat_lookups",
+                        to="accounts.account",
+                        verbose_name="account",
+                    ),
+                ),
+                (
+                    "chat_list",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="chats.chatlist",
+                        verbose_name="chat list",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'chat lookup',
-                'verbose_name_plural': 'chat lookups',
+                "verbose_name": "chat lookup",
+                "verbose_name_plural": "chat lookups",
             },
         ),
         migrations.CreateModel(
-            name='LookupLine',
+            name="LookupLine",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('number', models.PositiveIntegerField(verbose_name='line')),
-                ('text', models.CharField(max_length=200, verbose_name='text')),
-                ('telegram_id', models.BigIntegerField(null=True)),
-                ('username', models.CharField(blank=True, max_length=64)),
-                ('result', models.CharField(choices=[('pending', 'Waiting for Telegram'), ('can_post', 'Added: the account may post there'), ('no_rights', 'Make the account an administrator who may post there'), ('not_found', 'Not a group or channel that the account can see'), ('person', "A person's id. Ids of groups and channels start with a minus sign"), ('invitation', "An invitation link. Paste a link to one of the chat's posts"), ('rounded', 'A spreadsheet has rounded this id. Copy it again as text'), ('unreadable', 'Not an id, a @username or a t.me link')], default='pending', max_length=10, verbose_name='result')),
-                ('chat', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='chats.chat')),
-                ('lookup', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='lines', to='chats.lookup')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField(verbose_name="line")),
+                ("text", models.CharField(max_length=200, verbose_name="text")),
+                ("telegram_id", models.BigIntegerField(null=True)),
+                ("username", models.CharField(blank=True, max_length=64)),
+                (
+                    "result",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Waiting for Telegram"),
+                            ("can_post", "Added: the account may post there"),
+                            ("no_rights", "Make the account an administrator who may post there"),
+                            ("not_found", "Not a group or channel that the account can see"),
+                            (
+                                "person",
+                                "A person's id. Ids of groups and channels start with a minus sign",
+                            ),
+                            (
+                                "invitation",
+                                "An invitation link. Paste a link to one of the chat's posts",
+                            ),
+                            ("rounded", "A spreadsheet has rounded this id. Copy it again as text"),
+                            ("unreadable", "Not an id, a @username or a t.me link"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                        verbose_name="result",
+                    ),
+                ),
+                (
+                    "chat",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="chats.chat",
+                    ),
+                ),
+                (
+                    "lookup",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="lines",
+                        to="chats.lookup",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['pk'],
+                "ordering": ["pk"],
             },
         ),
         migrations.CreateModel(
-            name='Supergroup',
+            name="Supergroup",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('forum', models.BooleanField(default=False, verbose_name='forum')),
-                ('former_id', models.BigIntegerField(db_index=True, null=True, verbose_name='former Telegram id')),
-                ('chat', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='supergroup', to='chats.chat')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("forum", models.BooleanField(default=False, verbose_name="forum")),
+                (
+                    "former_id",
+                    models.BigIntegerField(
+                        db_index=True, null=True, verbose_name="former Telegram id"
+                    ),
+                ),
+                (
+                    "chat",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="supergroup",
+                        to="chats.chat",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Sync',
+            name="Sync",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('asked', models.PositiveIntegerField(default=0)),
-                ('answered', models.PositiveIntegerField(default=0)),
-                ('retry_at', models.DateTimeField(null=True)),
-                ('finished_at', models.DateTimeField(null=True, verbose_name='last synced')),
-                ('error', models.CharField(blank=True, max_length=100, verbose_name='error')),
-                ('account', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='chat_sync', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("asked", models.PositiveIntegerField(default=0)),
+                ("answered", models.PositiveIntegerField(default=0)),
+                ("retry_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True, verbose_name="last synced")),
+                ("error", models.CharField(blank=True, max_length=100, verbose_name="error")),
+                (
+                    "account",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="chat_sync",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.AddConstraint(
-            model_name='chatlist',
-            constraint=models.UniqueConstraint(fields=('workspace', 'name'), name='one_chat_list'),
+            model_name="chatlist",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="one_chat_list"),
         ),
         migrations.AddConstraint(
-            model_name='forumtopic',
-            constraint=models.UniqueConstraint(fields=('chat', 'telegram_id'), name='one_forum_topic'),
+            model_name="forumtopic",
+            constraint=models.UniqueConstraint(
+                fields=("chat", "telegram_id"), name="one_forum_topic"
+            ),
         ),
         migrations.AddIndex(
-            model_name='lookup',
-            index=models.Index(condition=models.Q(('finished_at', None)), fields=['account'], name='lookup_open'),
+            model_name="lookup",
+            index=models.Index(
+                condition=models.Q(("finished_at", None)), fields=["account"], name="lookup_open"
+            ),
         ),
     ]

@@ -1,0 +1,94 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from accounts.models import Account
+from accounts.workspaces.console import (
+    RowField,
+    RowsField,
+    Section,
+    WorkspaceAdmin,
+    actor_of,
+    bounded_count,
+    form_page,
+    number,
+    panel,
+    subpage,
+    url_of,
+)
+from accounts.workspaces.console.paging import MOST_COUNTED
+from messaging.audience import signups
+from messaging.audience.admin.definitions import contacts_link
+from messaging.audience.admin.inputs import WordsField
+from messaging.audience.models import Contact, SourceLink, Topic
+
+
+class LinkForm(forms.Form):
+    account = RowField(
+        lambda: Account.listed().filter(kind=Account.Kind.BOT), label=_("Bot"), empty_label=None
+    )
+    source = SourceLink._meta.get_field("source").formfield()
+    tags = WordsField(label=_("More tags"))
+    topics = RowsField(lambda: Topic.objects.order_by("name"), label=_("Topics"), required=False)
+    wording = SourceLink._meta.get_field("wording").formfield(widget=forms.Textarea({"rows": 3}))
+
+
+@admin.register(SourceLink)
+class SourceLinkAdmin(WorkspaceAdmin[SourceLink]):
+    section, icon, order = Section.AUDIENCE, "qr_code_2", 50
+    overview = True
+    can_edit, can_delete = False, True
+    actions = None
+    empty_text = _("A link or QR code subscribes whoever uses it, and tags where they came from.")
+    list_display = ["source", "account", "address", "created_at"]
+    list_select_related = ["account"]
+    ordering = ["-id"]
+
+    @admin.display(description=_("Link"))
+    def address(self, link: SourceLink) -> str:
+        return link.url
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> Any:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+
+        def save(form: LinkForm) -> HttpResponse:
+            return redirect(url_of(signups.publish(**form.cleaned_data, by=actor_of(request))))
+
+        context = {"title": _("Add a sign-up link"), "crumbs": self.crumbs()}
+        return form_page(request, LinkForm, save, then=self.list_url(), context=context)
+
+    def facts(self, request: HttpRequest, link: SourceLink) -> list[tuple[StrOrPromise, object]]:
+        tag = signups.SOURCE_TAG + link.source.lower()
+        came = bounded_count(Contact.objects.filter(tags__contains=[tag]))
+        return [
+            (_("Bot"), link.account),
+            (
+                _("People who used it"),
+                contacts_link(number(came) + "+" * (came == MOST_COUNTED), tag=tag),
+            ),
+            (_("Tags"), ", ".join([tag, *link.tags])),
+            (_("Topics"), ", ".join(topic.name for topic in link.topics.order_by("name"))),
+            (_("Wording shown"), link.wording),
+        ]
+
+    @panel(_("Share it"), "audience/link.html")
+    def share(self, request: HttpRequest, link: SourceLink) -> dict[str, Any]:
+        return {"png": url_of(link, "qr_png"), "svg": url_of(link, "qr_svg")}
+
+    @subpage(_("QR code"), route="qr.png")
+    def qr_png(self, request: HttpRequest, link: SourceLink) -> HttpResponse:
+        return HttpResponse(signups.qr_code(link.url, "png"), content_type="image/png")
+
+    @subpage(_("QR code"), route="qr.svg")
+    def qr_svg(self, request: HttpRequest, link: SourceLink) -> HttpResponse:
+        return HttpResponse(signups.qr_code(link.url, "svg"), content_type="image/svg+xml")
+
+    def delete_model(self, request: HttpRequest, obj: SourceLink) -> None:
+        signups.withdraw(obj, by=actor_of(request))
