@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.core.checks import Tags, register
 from django.utils.translation import gettext_lazy as _
 
 
@@ -7,7 +8,9 @@ class AccountsConfig(AppConfig):
     verbose_name = _("Accounts")
 
     def ready(self) -> None:
-        from accounts import plan
+        from accounts import checks, plan
         from accounts.workspaces.rest import usage
 
+        register(checks.key_age)
+        register(checks.keys_readable, Tags.security, deploy=True)
         usage.count_accounts.register(plan.count)

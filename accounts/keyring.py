@@ -2,11 +2,15 @@
 
 import base64
 import re
+import secrets
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
 from django.conf import settings
+from django.utils import timezone
+
+MAX_AGE_DAYS = 90
 
 _FORM = "ID:YYYY-MM-DD:BASE64, where BASE64 holds 32 bytes"
 
@@ -27,7 +31,35 @@ def keys() -> list[Key]:
     lines = [line for line in re.split(r"[\s,]+", _source()) if line]
     if not lines:
         raise VaultError(f"No key is set. Give PREGON_KEYS or PREGON_KEYS_FILE one, as {_FORM}.")
-    return [_parse(line, position) for position, line in enumerate(lines, 1)]
+    found = [_parse(line, position) for position, line in enumerate(lines, 1)]
+    if len({key.id for key in found}) < len(set(found)):
+        raise VaultError("Two different keys have the same id. Give each key its own.")
+    return found
+
+
+def age_days() -> int | None:
+    """Of the current key. None where no key can be read."""
+    try:
+        return (timezone.now().date() - keys()[0].made).days
+    except VaultError:
+        return None
+
+
+def overdue() -> bool:
+    return (age_days() or 0) > MAX_AGE_DAYS
+
+
+def new_line() -> str:
+    """A new key, as PREGON_KEYS and the file write it."""
+    material = base64.b64encode(secrets.token_bytes(32)).decode()
+    return f"{secrets.token_hex(4)}:{timezone.now().date()}:{material}"
+
+
+def file() -> Path | None:
+    """None where the keys come from the environment."""
+    if settings.VAULT_KEYS or not settings.VAULT_KEYS_FILE:
+        return None
+    return Path(settings.VAULT_KEYS_FILE)
 
 
 def find(key_id: str) -> Key:
@@ -38,10 +70,10 @@ def find(key_id: str) -> Key:
 
 
 def _source() -> str:
-    if settings.VAULT_KEYS or not settings.VAULT_KEYS_FILE:
+    if (path := file()) is None:
         return settings.VAULT_KEYS
     try:
-        return Path(settings.VAULT_KEYS_FILE).read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise VaultError(f"PREGON_KEYS_FILE cannot be read: {type(error).__name__}.") from None
 

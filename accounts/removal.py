@@ -6,6 +6,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from accounts import changes, trouble, vault
+from accounts.keyring import VaultError
 from accounts.lease import Busy, Lease, lease
 from accounts.models import Account, Login, Secret
 from accounts.mtproto.outcomes import Kind, TelegramError
@@ -45,7 +46,7 @@ def log_out(account: Account) -> None:
     """End a removed account's sessions. Each is kept only until Telegram confirms that."""
     if account.waiting:
         return
-    with suppress(Busy), lease(account, Role.JOB, patience=10) as held:
+    with suppress(Busy, VaultError), lease(account, Role.JOB, patience=10) as held:
         # A bot can be connected again meanwhile; its login then ends the old session.
         sessions = Secret.objects.filter(account=account, account__state=Account.State.REMOVED)
         for secret in list(sessions):

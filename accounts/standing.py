@@ -1,17 +1,10 @@
 """How an account stands, in words for staff."""
 
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
 from accounts import trouble
 from accounts.logins import problems
 from accounts.models import Account, Login
-
-STATUSES = {
-    **dict(Account.State.choices),
-    "waiting": gettext_lazy("Waiting"),
-    "cooldown": gettext_lazy("Cooldown"),
-}
 
 
 def open_login(account: Account) -> Login | None:

@@ -1,9 +1,10 @@
 from django.conf import settings
 from django.utils import timezone
 
-from accounts import removal
+from accounts import nudges, removal, vault
 from accounts.logins import ending
 from accounts.models import Account, Login
+from accounts.roles import Role
 from accounts.workspaces import jobs
 from accounts.workspaces.queues import Queue
 
@@ -25,7 +26,9 @@ def log_out(account: Account) -> None:
 def wake_logins() -> None:
     due = Login.objects.filter(due_at__lte=timezone.now())
     for account_id in due.values_list("account_id", flat=True):
-        advance_login.enqueue(account_id)
+        # A login stays due while its job runs.
+        if nudges.holder(account_id) is not Role.JOB:
+            advance_login.enqueue(account_id)
 
 
 @jobs.sweep(every=60)
@@ -33,3 +36,8 @@ def tidy_logins() -> None:
     ending.clear_away()
     for account in removal.still_logged_in():
         log_out.enqueue(account.pk)
+
+
+@jobs.sweep(every=60)
+def check_keys() -> None:
+    vault.review_alerts()

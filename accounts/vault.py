@@ -4,11 +4,13 @@ import os
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts import keyring
 from accounts.models import Account, Secret
-from accounts.workspaces import alerts
+from accounts.workspaces import alerts, sql
+from accounts.workspaces.models import Alert
 
 SESSION = "session"
 
@@ -22,6 +24,7 @@ PENDING_SESSION = "pending_session"
 OF_A_LOGIN = (BOT_TOKEN, PHONE, CODE_HASH, CODE, PASSWORD, PENDING_SESSION)
 
 _NONCE_BYTES = 12
+_WRITING = 32  # the class of an advisory lock
 
 
 def _binding(account_id: int, name: str) -> bytes:
@@ -48,7 +51,15 @@ def unseal(secret: Secret) -> bytes:
         ) from None
 
 
+def await_writers() -> None:
+    """Return once every `put` that may have read the keys before now has committed."""
+    with transaction.atomic():
+        sql.rows("SELECT pg_advisory_xact_lock(%(lock)s, 0)", {"lock": _WRITING})
+
+
+@transaction.atomic
 def put(account: Account, name: str, value: bytes) -> None:
+    sql.rows("SELECT pg_advisory_xact_lock_shared(%(lock)s, 0)", {"lock": _WRITING})
     key_id, sealed = seal(account.pk, name, value)
     Secret.objects.update_or_create(
         workspace_id=account.workspace_id,
@@ -75,6 +86,21 @@ def raise_alert(account: Account, error: keyring.VaultError) -> None:
     message = _("%(account)s cannot connect until its key is back; nothing is lost. %(cause)s")
     words = message % {"account": account, "cause": error}
     alerts.open_alert(account.workspace_id, alert_key(account.pk), words)
+
+
+def review_alerts() -> None:
+    """Alert for each session that the keys do not open, and resolve those that open again."""
+    sessions = Secret.objects.filter(name=SESSION, account__in=Account.listed())
+    alerted = Alert.objects.filter(key__regex=r"^account:[0-9]+:key$", resolved_at=None)
+    mended = set(alerted.values_list("key", flat=True))
+    for secret in sessions.select_related("account"):
+        try:
+            unseal(secret)
+        except keyring.VaultError as error:
+            raise_alert(secret.account, error)
+            mended.discard(alert_key(secret.account_id))
+    for key in mended:
+        alerts.resolve(key)
 
 
 def forget(account: Account, *names: str) -> None:

@@ -7,6 +7,7 @@ from rest_framework import serializers
 from accounts import limits, standing
 from accounts.logins import credentials, problems
 from accounts.models import Account, FloodEpisode, Login
+from accounts.models.account import STATUSES
 from accounts.workspaces.errors import Refusal
 from accounts.workspaces.rest.serializers import ModelSerializer, Serializer
 
@@ -43,7 +44,7 @@ class LoginSerializer(ModelSerializer[Login]):
 
 
 class AccountSerializer(ModelSerializer[Account]):
-    status = serializers.ChoiceField(list(standing.STATUSES), read_only=True)
+    status = serializers.ChoiceField(list(STATUSES), read_only=True)
     next_step = serializers.SerializerMethodField(help_text="What staff should do, if anything.")
     max_messages_per_second = serializers.SerializerMethodField()
     pace = serializers.SerializerMethodField(help_text="Messages a second for campaigns, now.")

@@ -23,11 +23,8 @@ class Accounts(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Account
     def get_queryset(self) -> QuerySet[Account]:
         return Account.listed().select_related("login")
 
-    def _answer_login(self, login: Login, *, new: bool = False) -> Response:
-        status = 201 if new else 200
-        self.after_commit(
-            lambda: self.answer(logins.conclude(login, discard=new).account, status=status)
-        )
+    def _answer_login(self, login: Login, status: int = 200) -> Response:
+        self.after_commit(lambda: self.answer(logins.conclude(login).account, status=status))
         return self.answer(login.account, status=status)
 
     @extend_schema(request=serializers.NewAccountSerializer, responses={201: AccountSerializer})
@@ -44,7 +41,7 @@ class Accounts(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Account
             )
         else:
             login = logins.connect_user(self.workspace, given.get("phone"), by=self.actor)
-        return self._answer_login(login, new=True)
+        return self._answer_login(login, 201)
 
     def partial_update(self, request: Request, pk: str) -> Response:
         """Set the pace. Null returns to the default."""

@@ -16,6 +16,8 @@ from accounts.workspaces.errors import Conflict
 
 #: How long a user account's login waits for the person's next answer.
 LIFETIME = timedelta(minutes=15)
+#: Shorter, as the account is taken every few seconds to ask about it.
+_SCAN_LIFETIME = timedelta(minutes=5)
 
 
 @transaction.atomic
@@ -48,7 +50,8 @@ def hand_over(login: Login, secrets: Mapping[str, str]) -> None:
     except VaultError as error:
         raise Conflict(str(error), code="no_key") from None
     login.due_at = timezone.now()
-    login.expires_at = login.due_at + LIFETIME
+    scanning = login.method == Login.Method.QR and login.step == Login.Step.START
+    login.expires_at = login.due_at + (_SCAN_LIFETIME if scanning else LIFETIME)
     login.error, login.tries = "", 0
     login.save()
     jobs.named("accounts.advance_login").enqueue(login.account_id)

@@ -104,6 +104,7 @@ def _await_person(login: Login, answer: PasswordNeeded | QrCode | str) -> None:
         login.due_at = timezone.now() + timedelta(seconds=settings.LOGIN_POLL_SECONDS)
     elif isinstance(answer, PasswordNeeded):
         login.step, login.password_hint = Step.PASSWORD, answer.hint.replace("\0", "")[:200]
+        login.expires_at = timezone.now() + answering.LIFETIME
         vault.forget(login.account, vault.PHONE, vault.CODE_HASH, vault.CODE)
     else:
         login.step = Step.CODE
@@ -112,9 +113,8 @@ def _await_person(login: Login, answer: PasswordNeeded | QrCode | str) -> None:
 
 
 def _finish(login: Login, telegram: Telegram, me: Person) -> None:
-    cursor = _starting_cursor(login, telegram)
     earlier = _earlier_session(login.account)
-    surplus = ending.succeed(login, me, telegram.session, cursor)
+    surplus = ending.succeed(login, me, telegram.session, _starting_cursor(login, telegram))
     connection.close()
     if surplus:
         with suppress(TelegramError):

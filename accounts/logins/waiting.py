@@ -11,7 +11,7 @@ from accounts.models import Login
 _POLL = 0.05
 
 
-def conclude(login: Login, *, discard: bool = False) -> Login:
+def conclude(login: Login, *, discard: bool = True) -> Login:
     """The login once Telegram has answered, or as it stands when time is up.
 
     Raises the `Refusal` for a no. With `discard`, a new account then leaves nothing behind.

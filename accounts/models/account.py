@@ -81,6 +81,11 @@ class Account(Owned):
         return _in_force(self.cooldown_until)
 
     @property
+    def can_send(self) -> bool:
+        """Telegram and the network allow it now. Pregon's own limits are in `limits`."""
+        return self.state == self.State.ACTIVE and not self.waiting and not self.offline_since
+
+    @property
     def status(self) -> str:
         """The state, or `waiting` or `cooldown`, which end by the clock."""
         if self.state == self.State.ACTIVE and self.waiting:
@@ -88,6 +93,12 @@ class Account(Owned):
         if self.state == self.State.ACTIVE and self.cooling:
             return "cooldown"
         return self.state
+
+    def get_status_display(self) -> str:
+        return str(STATUSES[self.status])
+
+
+STATUSES = {**dict(Account.State.choices), "waiting": _("Waiting"), "cooldown": _("Cooldown")}
 
 
 class Secret(Owned):

@@ -1,0 +1,3 @@
+from accounts.admin.overview import AccountAdmin
+
+__all__ = ["AccountAdmin"]
