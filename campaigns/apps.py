@@ -7,7 +7,12 @@ class CampaignsConfig(AppConfig):
     verbose_name = _("Campaigns")
 
     def ready(self) -> None:
-        from campaigns import states
+        from campaigns import contacts, revisiting, states
         from messaging import mailings
+        from messaging.audience import erasure, segments
 
         mailings.changed.register(states.follow)
+        mailings.changed.register(revisiting.announce)
+        segments.offered.register(contacts.subjects)
+        segments.deleting.register(contacts.require_unused)
+        erasure.erasing.register(contacts.erase)

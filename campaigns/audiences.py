@@ -10,25 +10,19 @@ from django.utils.translation import gettext as _
 
 from accounts import pool
 from accounts.models import Account
-from accounts.workspaces import sql
 from accounts.workspaces.errors import Refusal
 from campaigns.models import Campaign, NamedIds
 from messaging import composing
-from messaging.audience.chats.models import Chat
+from messaging.audience.chats.models import Chat, ChatList
 from messaging.audience.models import Segment, Topic
 from messaging.content import Message
-from messaging.models import Delivery
 
 MODELS: dict[str, type[Model]] = {
     "segments": Segment,
     "topics": Topic,
     "chats": Chat,
+    "chat_lists": ChatList,
 }
-
-_FORGET = """
-UPDATE campaigns_namedids SET telegram_ids = array_remove(telegram_ids, %(id)s::bigint)
-WHERE workspace_id = %(workspace)s AND %(id)s = ANY(telegram_ids)
-"""
 
 
 @dataclass(frozen=True)
@@ -55,7 +49,7 @@ class Audience(Lists):
     subscribers: bool = False
     #: How many Telegram ids it names. None: it does not go by ids.
     telegram_id_count: int | None = None
-    exclude: Lists = Lists()  # noqa: RUF009
+    exclude: Lists = Lists()
     #: Its members get the message first, in place of the recently active.
     first_segment: int | None = None
 
@@ -122,16 +116,25 @@ def _references(audience: Audience) -> Iterator[tuple[str, type[Model], Sequence
         yield f"exclude.{name}", model, getattr(audience.exclude, name)
 
 
+def candidates(audience: Audience) -> list[Account]:
+    usable = Account.listed().exclude(state=Account.State.BANNED)
+    return list(usable.filter(pk__in=audience.account_ids) if audience.account_ids else usable)
+
+
 def senders(audience: Audience, messages: Sequence[Message]) -> list[Account]:
     """The accounts that can send every variant, best first. Refuses a message that none can."""
-    named = Account.objects.exclude(state=Account.State.BANNED)
-    accounts = list(named.filter(pk__in=audience.account_ids) if audience.account_ids else named)
+    accounts = candidates(audience)
     kinds = sorted({(each.is_bot, each.premium) for each in accounts}, reverse=True)
     refusals = {kind: _refusal(messages, *kind) for kind in kinds or [(True, False)]}
     if all(refusals.values()):
         raise next(filter(None, refusals.values()))
     able = pool.rank(each for each in accounts if not refusals[each.is_bot, each.premium])
     return sorted(able, key=lambda account: account.state != Account.State.ACTIVE)
+
+
+def no_sender() -> Refusal:
+    detail = _("No account can send this. Connect one that Telegram has not banned.")
+    return Refusal(detail, code="no_account", field="audience")
 
 
 def _refusal(messages: Sequence[Message], bot: bool, premium: bool) -> Refusal | None:
@@ -157,8 +160,9 @@ def named_ids(campaign: Campaign) -> list[int]:
         return []
     if kept := NamedIds.objects.filter(campaign=campaign).first():
         return list(kept.telegram_ids)
-    deliveries = Delivery.objects.filter(mailing_id=campaign.mailing_id or 0)
-    ids = deliveries.values_list(Coalesce("destination__telegram_id", "asked_id"), flat=True)
+    ids = campaign.deliveries.values_list(
+        Coalesce("destination__telegram_id", "asked_id"), flat=True
+    )
     return sorted(set(filter(None, ids)))
 
 
@@ -171,7 +175,3 @@ def keep_ids(campaign: Campaign, telegram_ids: Sequence[int]) -> None:
 
 def drop_ids(campaign: Campaign) -> None:
     NamedIds.objects.filter(campaign=campaign).delete()
-
-
-def forget(workspace_id: int, telegram_id: int) -> None:
-    sql.run(_FORGET, {"workspace": workspace_id, "id": telegram_id})

@@ -30,8 +30,7 @@ def sound(campaign: Campaign, *, to_send: bool = False) -> None:
         detail = _("Name an account, or some segments, topics or chats.")
         raise Refusal(detail, code="required", field="audience")
     if to_send and not senders:
-        detail = _("No account can send this. Connect one that Telegram has not banned.")
-        raise Refusal(detail, code="no_account", field="audience")
+        raise audiences.no_sender()
     hooks.checking(campaign)
 
 

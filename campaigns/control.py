@@ -1,5 +1,6 @@
-"""Pausing, resuming and cancelling. Each does nothing where it has been done already."""
+"""Pausing, resuming, cancelling and retrying. Each does nothing where it has been done already."""
 
+from django.db.models import Q, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -7,8 +8,8 @@ from accounts.workspaces import events
 from accounts.workspaces.actors import Actor
 from accounts.workspaces.errors import Conflict
 from campaigns import checks, expansion, launching, states
-from campaigns.models import Campaign
-from messaging import mailings
+from campaigns.models import Campaign, Correction
+from messaging import dead_letters, mailings
 from messaging.models import Mailing
 
 Status = Campaign.Status
@@ -74,3 +75,33 @@ def cancel(campaign: Campaign, *, by: Actor) -> None:
         for mailing in held:
             if mailing.parent_id is None:
                 mailings.cancel(mailing)
+
+
+def retriable(campaign: Campaign) -> list[Mailing]:
+    """Its mailings, corrections included, that have failures and may still send."""
+    failures = Sum("tallies__count", filter=Q(tallies__status__in=dead_letters.RETRIABLE))
+    live = campaign.mailings.exclude(status=Mailing.Status.CANCELLED)
+    live = live.exclude(expires_at__lte=timezone.now())
+    if campaign.recalled_at or campaign.status == Status.CANCELLED:
+        live = live.exclude(parent=None)
+    live = live.exclude(pk__in=campaign.corrections.filter(superseded=True).values("mailing"))
+    return list(live.annotate(failures=failures).filter(failures__gt=0))
+
+
+def retry(campaign: Campaign, *, by: Actor) -> int:
+    """Queue only the failures again, and say how many. None of them can arrive twice."""
+    with states.exclusive(campaign):
+        failing = retriable(campaign)
+        if not failing and (not campaign.started or campaign.status == Status.CANCELLED):
+            raise states.refuse(campaign, _("There is nothing to retry."))
+        if not failing and expansion.has_expired(campaign):
+            raise Conflict(_("This campaign has expired."), code="expired", field="expires_at")
+        count = sum(dead_letters.retry(mailing.deliveries.all()) for mailing in failing)
+        if count:
+            # One that was in doubt keeps its words, so an edit must look out for it again.
+            campaign.corrections.filter(superseded=False).update(
+                watch_until=timezone.now() + Correction.WATCH
+            )
+            events.record("campaign.retried", campaign, by=by, count=count)
+        campaign.refresh_from_db()
+    return count

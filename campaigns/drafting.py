@@ -70,6 +70,8 @@ def change(campaign: Campaign, *, by: Actor, **draft: Unpack[Draft]) -> None:
             changed.add("audience")
         if changed - {"name"} and (campaign.started or campaign.over):
             raise states.refuse(campaign, _("Edit its message, or duplicate it."))
+        if campaign.series_id and changed & {"send_at", "local_at", "repeat"}:
+            raise Refusal(_("A run has its time from its series. Change that."), field="send_at")
         if changed:
             _apply(campaign, columns, changed, ids, by)
 

@@ -55,6 +55,10 @@ def wake(campaign: Campaign) -> None:
     jobs.named("campaigns.expand").enqueue(campaign.pk)
 
 
+def chunk_size(read: int) -> int:
+    return int(min(settings.EXPANSION_CHUNK, max(FIRST_CHUNK, read * _GROWTH)))
+
+
 def is_late(due: datetime) -> bool:
     return timezone.now() - due > timedelta(minutes=settings.LATE_START_MINUTES)
 
@@ -88,8 +92,7 @@ def advance(campaign: Campaign) -> None:
 def _expand_chunk(campaign: Campaign, mailing: Mailing, start: datetime) -> None:
     selection = Selection(campaign)
     position = Position(**campaign.position)
-    size = min(settings.EXPANSION_CHUNK, max(FIRST_CHUNK, position.read * _GROWTH))
-    members, following = selection.window(position, size)
+    members, following = selection.window(position, chunk_size(position.read))
     # Those asked for by name get a row that says why not. Others just are not in the audience.
     named = selection.audience.by_ids
     members = [
@@ -97,11 +100,19 @@ def _expand_chunk(campaign: Campaign, mailing: Mailing, start: datetime) -> None
         for member in splitting.in_stage(campaign, members)
         if not member.reason or named or (member.is_chat and member.reason != "excluded")
     ]
-    rows = _rows(campaign, members, Pool(selection.senders), Timing(campaign, start))
+    rows = _rows(
+        campaign, members, Pool(selection.senders), Timing(campaign, campaign.decide_at or start)
+    )
     with quota.reserving(campaign.workspace_id) as month:
         _insert(mailing, rows, month)
+    waking.wake_mailing(mailing)
+    if following:
+        wake(campaign)
+    if following and campaign.status != Status.PENDING:
+        # Senders write to the mailing's row, so it is locked only when its state changes.
+        states.store(campaign, position=asdict(following))
+    else:
         _checkpoint(campaign, mailing, following)
-        waking.wake_mailing(mailing)
 
 
 def _rows(
@@ -135,7 +146,6 @@ def _checkpoint(campaign: Campaign, mailing: Mailing, following: Position | None
             states.move(campaign, Status.SENDING)
         if following:
             states.store(campaign, position=asdict(following))
-            wake(campaign)
         elif campaign.stage == Stage.TEST:
             states.store(campaign, position={}, stage=Stage.DECIDING)
         else:

@@ -1,6 +1,6 @@
 """Where links, Stories and the like join a campaign."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from accounts.workspaces.hooks import Hook
 from campaigns.models import Campaign
@@ -11,6 +11,9 @@ checking: Hook[[Campaign], None] = Hook()
 #: Its mailing and contents exist, and no delivery yet. Another mailing made here with the same
 #: `campaign_id` is paused, cancelled and recalled with the campaign, which is done when all are.
 starting: Hook[[Campaign], None] = Hook()
+
+#: For the preflight of one variant: a function that makes each link as long as it will be sent.
+rehearsing_links: Hook[[Campaign, int], Callable[[str], str] | None] = Hook()
 
 #: Figures by variant (A is 0), then by name: `clicks`, `button_presses`, `replies`, `views`.
 #: `clicks` counts recipients who clicked, each once, as a test's winner is chosen by it.

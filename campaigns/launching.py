@@ -19,8 +19,6 @@ from messaging.models import Mailing
 Status = Campaign.Status
 Reason = Campaign.Reason
 
-MESSAGES_PER_STAR = 10
-
 
 def launch(campaign: Campaign, *, by: Actor) -> None:
     """Send it, or schedule it. Launching it again does nothing."""
@@ -89,7 +87,7 @@ def _start(campaign: Campaign) -> None:
         topic_ids=list(audience.topics),
         transactional=audiences.topics_are_transactional(audience),
         expires_at=campaign.expires_at,
-        paid_cap=campaign.stars_cap * MESSAGES_PER_STAR,
+        paid_cap=campaign.stars_cap * Campaign.MESSAGES_PER_STAR,
     )
     for variant, message in enumerate(campaign.messages):
         mailings.add_content(mailing, message, variant=variant)

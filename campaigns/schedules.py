@@ -46,7 +46,7 @@ class Repeat:
         return f"{self.at.minute} {self.at.hour} * * {','.join(self.weekdays) or '*'}"
 
     def next_after(self, moment: datetime) -> datetime | None:
-        """A time that the clock skips falls due as it jumps; one that it repeats, the first time."""
+        """A time that the clock skips is due as it jumps; one that it repeats, the first time."""
         times = CronSim(self.expression, moment.astimezone(ZoneInfo(self.timezone)))
         in_utc = (each.astimezone(UTC) for each in times)
         return next((each for each in in_utc if each > moment), None)

@@ -22,10 +22,11 @@ from campaigns import audiences
 from campaigns.audiences import Lists
 from campaigns.models import Campaign
 from messaging.audience import permission, segments
+from messaging.audience.chats.models import ChatList
 from messaging.audience.models import Segment
 
 _BEFORE_ALL = -(2**63)
-_PLANS = ("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "jit")
+_AS_USUAL = sql.BY_INDEX.replace("= off", "TO DEFAULT")
 
 _SUBSCRIBERS = """
 SELECT contact_id, contact_id FROM audience_subscription
@@ -110,11 +111,11 @@ def array(values: Sequence[object]) -> str:
 
 @contextmanager
 def by_index() -> Iterator[None]:
-    """Just after an import the statistics call big tables empty, and every window would scan them."""
+    """After an import the statistics call big tables empty, and each window would scan them."""
     with transaction.atomic():
-        sql.run("; ".join(f"SET LOCAL {name} = off" for name in _PLANS))
+        sql.run(sql.BY_INDEX)
         yield
-        sql.run("; ".join(f"SET LOCAL {name} TO DEFAULT" for name in _PLANS))
+        sql.run(_AS_USUAL)
 
 
 class Selection:
@@ -124,6 +125,8 @@ class Selection:
         self.audience = audiences.of(campaign)
         audiences.check(self.audience)
         self.senders: list[Account] = audiences.senders(self.audience, campaign.messages)
+        if not self.senders:
+            raise audiences.no_sender()
         self._named = audiences.named_ids(campaign)
         self._chats = sorted(_chats_in(self.audience))
         self._params: dict[str, Any] = {
@@ -222,4 +225,5 @@ class Selection:
 
 
 def _chats_in(lists: Lists) -> set[int]:
-    return set(lists.chats)
+    listed = ChatList.objects.filter(pk__in=lists.chat_lists).values_list("chats", flat=True)
+    return {*lists.chats, *filter(None, listed)}

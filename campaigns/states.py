@@ -98,7 +98,7 @@ def hold(campaign: Campaign, reason: Reason, detail: str) -> None:
 
 
 def follow(mailing: Mailing) -> None:
-    """A campaign has the status of its first mailing that is not done. Corrections have their own."""
+    """A campaign has the status of its first mailing that is not done, corrections aside."""
     if mailing.campaign_id is None or mailing.single or mailing.parent_id is not None:
         return
     rows = Campaign.objects.select_for_update(no_key=True)

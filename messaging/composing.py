@@ -1,4 +1,4 @@
-"""Turns a message's JSON into a `Message` that is sound in the workspace whose scope is in force."""
+"""Turns a message's JSON into a `Message` that is sound in the workspace in scope."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -39,9 +39,9 @@ def compose(
 def read(data: object, *, field: str = "message") -> Message:
     """Only the shape and the files. Call `check` once the sender is known."""
     with _refusing(field):
-        if isinstance(data, Mapping) and isinstance(media := data.get("media"), list):
-            if len(media) <= limits.ALBUM:
-                data = {**data, "media": [_attachment(*each) for each in enumerate(media)]}
+        media = data.get("media") if isinstance(data, dict) else None
+        if isinstance(data, dict) and isinstance(media, list) and len(media) <= limits.ALBUM:
+            data = data | {"media": [_attachment(*each) for each in enumerate(media)]}
         return Message.from_json(data)
 
 

@@ -1,18 +1,31 @@
 from collections.abc import Callable
-from typing import Any
 
+from django.utils.translation import gettext as _
 from django_filters import CharFilter, IsoDateTimeFilter
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins
 from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.workspaces.rest import filters
-from accounts.workspaces.rest.views import ViewSet
-from campaigns import control, drafting, launching
+from accounts.workspaces.rest.views import SerializerClass, ViewSet
+from campaigns import (
+    approval,
+    control,
+    corrections,
+    drafting,
+    estimates,
+    launching,
+    preflight,
+    reports,
+    trials,
+    winners,
+)
 from campaigns.api import answers, drafts
-from campaigns.models import Campaign
+from campaigns.api.preflight import PreflightSerializer
+from campaigns.models import Campaign, Preflight
 
 _takes_nothing = extend_schema(request=None)
 _verb = action(detail=True, methods=["post"])
@@ -37,6 +50,10 @@ class Campaigns(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Campai
     filterset_class = CampaignFilters
     ordering = ("-id",)
 
+    def get_serializer_class(self) -> SerializerClass:
+        listing = self.action == "list"
+        return answers.CampaignSummarySerializer if listing else answers.CampaignSerializer
+
     @extend_schema(request=drafts.NewCampaignSerializer, responses={201: serializer_class})
     def create(self, request: Request) -> Response:
         """Save a campaign and, unless it is a `draft`, launch it."""
@@ -47,9 +64,21 @@ class Campaigns(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Campai
             launching.launch(campaign, by=self.actor)
         return self.answer(campaign, status=201)
 
-    def _apply(self, operation: Callable[..., object], **arguments: Any) -> Response:
+    @extend_schema(request=drafts.DraftSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Change a campaign that has not started. Each field given replaces the old as a whole."""
+        return self._apply(drafting.change, drafts.DraftSerializer)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Delete a draft, or a campaign that was cancelled before it started."""
+        drafting.delete(self.get_object(), by=self.actor)
+        return Response(status=204)
+
+    def _apply(
+        self, operation: Callable[..., object], body: SerializerClass | None = None
+    ) -> Response:
         campaign = self.get_object()
-        operation(campaign, by=self.actor, **arguments)
+        operation(campaign, by=self.actor, **self.valid(body) if body else {})
         return self.answer(campaign)
 
     @_takes_nothing
@@ -75,3 +104,71 @@ class Campaigns(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Campai
     def cancel(self, request: Request, pk: str) -> Response:
         """Stop for good. What has been sent stays."""
         return self._apply(control.cancel)
+
+    @_takes_nothing
+    @_verb
+    def retry(self, request: Request, pk: str) -> Response:
+        """Queue the failed, dead and unknown deliveries again. Nobody gets a second message."""
+        return self._apply(control.retry)
+
+    @extend_schema(request=drafts.EditSerializer)
+    @_verb
+    def edit(self, request: Request, pk: str) -> Response:
+        """Change the message of what is queued and of what has been sent."""
+        return self._apply(corrections.edit, drafts.EditSerializer)
+
+    @_takes_nothing
+    @_verb
+    def recall(self, request: Request, pk: str) -> Response:
+        """Cancel the campaign, and delete what it has sent."""
+        return self._apply(corrections.recall)
+
+    @extend_schema(request=drafts.ApprovalSerializer)
+    @_verb
+    def approve(self, request: Request, pk: str) -> Response:
+        """Approve the campaign or its proposed edit. The key that last changed it may not."""
+        return self._apply(approval.approve, drafts.ApprovalSerializer)
+
+    @extend_schema(request=drafts.WinnerSerializer)
+    @_verb
+    def winner(self, request: Request, pk: str) -> Response:
+        """End an A/B test now, and send the rest this variant."""
+        return self._apply(winners.choose, drafts.WinnerSerializer)
+
+    @extend_schema(request=drafts.DuplicateSerializer, responses={201: serializer_class})
+    @_verb
+    def duplicate(self, request: Request, pk: str) -> Response:
+        """Make a draft with the same message, audience and options."""
+        campaign, given = self.get_object(), self.valid(drafts.DuplicateSerializer)
+        return self.answer(drafting.duplicate(campaign, by=self.actor, **given), status=201)
+
+    @extend_schema(request=drafts.TestSerializer, responses={202: answers.TestSendsSerializer})
+    @_verb
+    def test(self, request: Request, pk: str) -> Response:
+        """Send the message to up to 20 colleagues who have subscribed."""
+        sent = trials.send(self.get_object(), by=self.actor, **self.valid(drafts.TestSerializer))
+        return Response({"deliveries": [delivery.pk for delivery in sent]}, 202)
+
+    @extend_schema(request=None, responses={200: PreflightSerializer, 202: PreflightSerializer})
+    @_verb
+    def preflight(self, request: Request, pk: str) -> Response:
+        """Make every recipient's message and send none. After a 202, GET until it is done."""
+        result = estimates.result(preflight.run(self.get_object()))
+        self.about_contacts.update(filter(None, (each.destination_id for each in result.findings)))
+        running = result.status == Preflight.Status.RUNNING
+        return self.answer(result, PreflightSerializer, status=202 if running else 200)
+
+    @extend_schema(responses=PreflightSerializer)
+    @preflight.mapping.get
+    def latest_preflight(self, request: Request, pk: str) -> Response:
+        """The latest preflight."""
+        latest = preflight.latest(self.get_object())
+        if latest is None:
+            raise NotFound(_("This campaign has had no preflight. POST here to run one."))
+        return self.answer(estimates.result(latest), PreflightSerializer)
+
+    @extend_schema(responses=answers.CampaignReportSerializer)
+    @action(detail=True)
+    def report(self, request: Request, pk: str) -> Response:
+        """What was sent, what was not and why, and what recipients did, by variant."""
+        return self.answer(reports.report(self.get_object()), answers.CampaignReportSerializer)

@@ -6,44 +6,15 @@ from django.db.models import Model, QuerySet
 from django.shortcuts import get_object_or_404
 from rest_framework import mixins, serializers
 
-from accounts.workspaces.rest import filters
+from accounts.workspaces.rest import fields, filters
 from accounts.workspaces.rest.serializers import ModelSerializer
 from accounts.workspaces.rest.views import ViewSet
+from campaigns import listing, reports, selection
+from campaigns.api.drafts import VariantField
 from campaigns.models import Campaign
-from messaging import reasons
-from messaging.audience.models import Destination
 from messaging.models import Delivery, LogEntry
 
 M = TypeVar("M", bound=Model)
-
-
-class CampaignDeliverySerializer(ModelSerializer[Delivery]):
-    telegram_id = serializers.IntegerField(allow_null=True)
-    message_id = serializers.IntegerField(allow_null=True)
-    detail = serializers.SerializerMethodField(help_text="The reason in words.")
-
-    class Meta:
-        model = Delivery
-        fields = [
-            *("id", "telegram_id", "destination", "account", "status", "reason", "detail"),
-            *("message_id", "message_ids", "due_at", "finished_at"),
-        ]
-        read_only_fields = fields
-
-    def get_detail(self, delivery: Delivery) -> str:
-        return reasons.explain(delivery.reason)
-
-
-class DeliveryFilters(filters.FilterSet):
-    telegram_id = filters.IntegerFilter(method="by_telegram_id")
-
-    class Meta:
-        model = Delivery
-        fields = ["status", "reason", "account"]
-
-    def by_telegram_id(self, rows: QuerySet[Delivery], _name: str, value: int) -> Any:
-        known = Destination.objects.filter(telegram_id=value).values_list("pk", flat=True)
-        return rows.filter(destination_id=known.first() or 0) | rows.filter(asked_id=value)
 
 
 class OfCampaign(ViewSet[M]):
@@ -52,17 +23,77 @@ class OfCampaign(ViewSet[M]):
     def campaign(self) -> Campaign:
         return get_object_or_404(Campaign.objects.all(), pk=self.kwargs["campaign_id"])
 
+    def rows(self) -> QuerySet[M]:
+        return super().get_queryset()
 
-class CampaignDeliveries(mixins.ListModelMixin, OfCampaign[Delivery]):
+    def get_queryset(self) -> QuerySet[M]:
+        describing = getattr(self, "swagger_fake_view", False)
+        return super().get_queryset() if describing else self.rows()
+
+
+class OfMailing(mixins.ListModelMixin, OfCampaign[M]):
+    def mailing_id(self) -> int | None:
+        campaign = self.campaign()
+        wanted = fields.whole_number(self.request.query_params.get("correction"))
+        if wanted is None:
+            return campaign.mailing_id
+        return get_object_or_404(campaign.corrections.all(), pk=wanted).mailing_id
+
+    def list(self, *args: Any, **options: Any) -> Any:
+        with selection.by_index():
+            return super().list(*args, **options)
+
+
+class MailingFilters(filters.FilterSet):
+    correction = filters.IntegerFilter(
+        method="applied", help_text="Those of this edit or recall, in place of the campaign's."
+    )
+
+    def applied(self, rows: Any, _name: str, _value: int) -> Any:
+        """It has chosen the mailing already."""
+        return rows
+
+
+class CampaignDeliverySerializer(ModelSerializer[Delivery]):
+    telegram_id = serializers.IntegerField(allow_null=True)
+    message_id = serializers.IntegerField(allow_null=True)
+    variant = VariantField(source="content.variant", allow_null=True)
+    detail = serializers.SerializerMethodField(help_text="The reason in words.")
+
+    class Meta:
+        model = Delivery
+        fields = [
+            *("id", "telegram_id", "destination", "account", "variant", "status", "reason"),
+            *("detail", "message_id", "message_ids", "due_at", "finished_at"),
+        ]
+        read_only_fields = fields
+
+    def get_detail(self, delivery: Delivery) -> str:
+        return reports.explain(delivery.reason)
+
+
+class DeliveryFilters(MailingFilters):
+    telegram_id = filters.IntegerFilter(method="by_telegram_id")
+
+    class Meta:
+        model = Delivery
+        fields = ["status", "reason", "account"]
+
+    def by_telegram_id(self, rows: QuerySet[Delivery], _name: str, value: int) -> Any:
+        return listing.to_telegram_id(rows, value)
+
+
+class CampaignDeliveries(OfMailing[Delivery]):
     """One row for each destination, with what became of its message."""
 
     model = Delivery
     serializer_class = CampaignDeliverySerializer
     filterset_class = DeliveryFilters
 
-    def get_queryset(self) -> QuerySet[Delivery]:
-        rows = Delivery.objects.filter(mailing_id=self.campaign().mailing_id or 0)
-        return rows.prefetch_related("destination")
+    def rows(self) -> QuerySet[Delivery]:
+        wanted = {name: self.request.query_params.get(name, "") for name in ("status", "reason")}
+        rows = listing.deliveries(self.mailing_id(), **wanted)
+        return rows.prefetch_related("destination", "content")
 
 
 class CampaignLogEntrySerializer(ModelSerializer[LogEntry]):
@@ -72,12 +103,18 @@ class CampaignLogEntrySerializer(ModelSerializer[LogEntry]):
         read_only_fields = fields
 
 
-class CampaignLog(mixins.ListModelMixin, OfCampaign[LogEntry]):
+class LogFilters(MailingFilters):
+    class Meta:
+        model = LogEntry
+        fields = ["delivery", "outcome", "account"]
+
+
+class CampaignLog(OfMailing[LogEntry]):
     """The publication log: every attempt, oldest first, with Telegram's own message ids."""
 
     model = LogEntry
     serializer_class = CampaignLogEntrySerializer
-    filterset_fields = ["delivery", "outcome", "account"]
+    filterset_class = LogFilters
 
-    def get_queryset(self) -> QuerySet[LogEntry]:
-        return LogEntry.objects.filter(mailing_id=self.campaign().mailing_id or 0)
+    def rows(self) -> QuerySet[LogEntry]:
+        return listing.log(self.mailing_id())

@@ -1,5 +1,6 @@
 """What a client writes into a campaign."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -15,10 +16,17 @@ from campaigns.audiences import Audience
 from campaigns.models import Template
 from campaigns.models.campaign import VARIANT_NAMES
 from campaigns.schedules import Repeat
+from messaging.audience.models import Contact
 from messaging.composing import MessageField
 from messaging.models import Mailing
 
 MOST_SEGMENTS = 50
+
+_ONLY_ANSWERED = {
+    *("id", "status", "reason", "detail", "counts", "verbs", "waiting", "series", "winner"),
+    *("revision", "approved_by", "approved_at", "proposed_edit", "due_at", "finishes_at"),
+    *("created_at", "started_at", "finished_at", "recalled_at"),
+}
 
 
 class IdField(serializers.IntegerField):
@@ -32,21 +40,11 @@ def _ids(most: int = fields.MAX_RELATED, **options: Any) -> serializers.ListFiel
     return serializers.ListField(child=IdField(), max_length=most, required=False, **options)
 
 
-class Whole(Serializer):
-    """An object that a PATCH replaces rather than merges."""
-
-    def to_internal_value(self, data: Any) -> Any:
-        values = super().to_internal_value(data)
-        for name, field in self.fields.items():
-            if field.required and name not in values:
-                raise Refusal(field.error_messages["required"], code="required", field=name)
-        return values
-
-
 class ListsSerializer(Serializer):
     segments = _ids(MOST_SEGMENTS)
     topics = _ids()
     chats = _ids()
+    chat_lists = _ids()
 
 
 class AudienceSerializer(ListsSerializer):
@@ -74,7 +72,7 @@ class AudienceSerializer(ListsSerializer):
         return attrs
 
 
-class RepeatSerializer(Whole):
+class RepeatSerializer(Serializer):
     timezone = serializers.CharField(max_length=64)
     every = serializers.ChoiceField(["day", "week"], required=False)
     at = serializers.TimeField(required=False)
@@ -90,7 +88,8 @@ class RepeatSerializer(Whole):
         return instance
 
     def validate(self, attrs: dict[str, Any]) -> Repeat:
-        return Repeat(**attrs | {"weekdays": tuple(attrs.get("weekdays", ()))})
+        # A PATCH lets any field be left out, and `Repeat.check` then asks for it.
+        return Repeat(**{"timezone": ""} | attrs | {"weekdays": tuple(attrs.get("weekdays", ()))})
 
 
 class UtmSerializer(Serializer):
@@ -102,11 +101,12 @@ class UtmSerializer(Serializer):
 @extend_schema_field({"type": "string", "example": "2027-03-01T09:00"})
 class WallClockField(serializers.Field[Any, Any, Any, Any]):
     def to_internal_value(self, data: Any) -> datetime:
-        try:
-            return datetime.fromisoformat(data)
-        except (TypeError, ValueError):
-            detail = _("Give a date and time with no zone, as in 2027-03-01T09:00.")
-            raise serializers.ValidationError(detail) from None
+        # A date alone would read as midnight.
+        if isinstance(data, str) and ":" in data:
+            with suppress(ValueError):
+                return datetime.fromisoformat(data)
+        detail = _("Give a date and time with no zone, as in 2027-03-01T09:00.")
+        raise serializers.ValidationError(detail)
 
     def to_representation(self, value: Any) -> Any:
         return value or None
@@ -154,6 +154,12 @@ class DraftSerializer(Serializer):
         min_value=0, max_value=checks.MOST_MINUTES, required=False
     )
 
+    def to_internal_value(self, data: Any) -> Any:
+        # So that a client can send back what it fetched.
+        if isinstance(data, dict):
+            data = {name: value for name, value in data.items() if name not in _ONLY_ANSWERED}
+        return super().to_internal_value(data)
+
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if template := attrs.pop("template", None):
             if "message" in attrs:
@@ -168,3 +174,40 @@ class DraftSerializer(Serializer):
 
 class NewCampaignSerializer(DraftSerializer):
     draft = serializers.BooleanField(default=False, help_text="Save it without launching it.")
+
+
+class VariantField(serializers.ChoiceField):
+    """A letter outside, an index inside."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(list(VARIANT_NAMES), **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        return VARIANT_NAMES.index(super().to_internal_value(data))
+
+    def to_representation(self, value: Any) -> Any:
+        return VARIANT_NAMES[value]
+
+
+class EditSerializer(Serializer):
+    message = MessageField(checked=False)
+    variant = VariantField(required=False, help_text="Needed if the campaign has variants.")
+
+
+class ApprovalSerializer(Serializer):
+    revision = serializers.IntegerField(
+        required=False, help_text="The one that you have read. Any other is refused."
+    )
+
+
+class WinnerSerializer(Serializer):
+    variant = VariantField()
+
+
+class DuplicateSerializer(Serializer):
+    name = serializers.CharField(max_length=200, required=False)
+
+
+class TestSerializer(Serializer):
+    contacts = fields.RelatedField(Contact, many=True)
+    variant = VariantField(required=False, help_text="Left out, they get each.")

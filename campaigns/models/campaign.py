@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.workspaces.models import Owned
 from messaging.content import Message
-from messaging.models import Mailing
+from messaging.models import Delivery, Mailing
 
 VARIANT_NAMES = "ABCDE"
 
@@ -38,6 +38,8 @@ class Campaign(Owned):
         TEST = "test", _("Expanding the test's share")
         DECIDING = "deciding", _("Waiting for the test's result")
         REST = "rest", _("Expanding the rest")
+
+    MESSAGES_PER_STAR = 10
 
     name = models.CharField(_("name"), max_length=200)
     message = models.JSONField(_("message"))
@@ -71,7 +73,7 @@ class Campaign(Owned):
     significant = models.BooleanField(null=True, blank=True)
 
     revision = models.PositiveIntegerField(_("revision"), default=1)
-    # Who made the last change, as `approval.identity` names them.
+    # Who made the last change, as `drafting.identity` names them.
     author = models.CharField(max_length=220, blank=True)
     approved_by = models.CharField(_("approved by"), max_length=200, blank=True)
     approved_at = models.DateTimeField(_("approved"), null=True, blank=True)
@@ -116,6 +118,10 @@ class Campaign(Owned):
     def mailings(self) -> QuerySet[Mailing]:
         """Its message's, its Story's, and their edits and recalls, oldest first."""
         return Mailing.objects.filter(campaign_id=self.pk, single=False).order_by("pk")
+
+    @property
+    def deliveries(self) -> QuerySet[Delivery]:
+        return Delivery.objects.filter(mailing_id=self.mailing_id or 0)
 
     @property
     def started(self) -> bool:

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -11,12 +13,17 @@ from messaging.models import Mailing
 class Correction(Owned):
     """An edit or a recall of what a campaign has sent. Its mailing's parent is what it corrects."""
 
+    #: How long after its start, or the campaign's end, it looks out for late arrivals.
+    WATCH = timedelta(days=7)
+
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="corrections")
     mailing = models.OneToOneField(Mailing, models.CASCADE, related_name="+")
     # The variant that an edit changes. Null for a recall.
     variant = models.PositiveSmallIntegerField(_("variant"), null=True)
     # The content versions whose messages it corrects.
     outdated = models.JSONField(default=list)
+    # A later edit or the recall has taken its place.
+    superseded = models.BooleanField(_("superseded"), default=False)
 
     # It goes through the parent's deliveries in passes: the last id read (null between passes),
     # and how many outdated messages the present or last pass has met.

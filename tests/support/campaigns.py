@@ -6,13 +6,15 @@ import pytest
 
 from accounts.models import Account
 from accounts.workspaces.actors import Actor
-from accounts.workspaces.models import Plan
+from accounts.workspaces.models import Event, Plan
 from campaigns import drafting, expansion, launching
 from campaigns.audiences import Audience
+from campaigns.models import Campaign, Template
 from messaging import counts
 from messaging.audience.chats.models import Chat, Rights
 from messaging.audience.models import Contact, Subscription
 from messaging.content import Message
+from tests.support.samples import sample
 
 ANN, BOB = Actor("ann", 1), Actor("bob", 2)
 
@@ -53,6 +55,18 @@ def tally(mailing_id):
     return {name: count for name, count in counts.by_status([mailing_id]).items() if count}
 
 
+def finish(campaign, workers):
+    """Work until it, and each of its corrections, is over."""
+    workers.drain(until=lambda: not campaign.mailings.filter(finished_at=None).exists())
+    campaign.refresh_from_db()
+    return campaign
+
+
+def history(campaign):
+    found = Event.objects.filter(kind__startswith="campaign.", subject_id=campaign.pk)
+    return [(each.kind.removeprefix("campaign."), each.actor) for each in found.order_by("pk")]
+
+
 def limit_quota(workspace, messages):
     workspace.plan, _ = Plan.objects.update_or_create(
         name="Small", defaults={"monthly_messages": messages}
@@ -89,3 +103,15 @@ def channel(account, telegram_id=None, can_post=True):
 def sender(workspace):
     """A bot that never connects."""
     return idle_account(workspace)
+
+
+@sample(Campaign)
+def campaign_sample(workspace, mark):
+    account = idle_account(workspace, name=mark)
+    enrol(account, first_name=mark)
+    return expand(launch(account, mark, name=mark))
+
+
+@sample(Template)
+def template_sample(workspace, mark):
+    return Template.objects.create(workspace=workspace, name=mark, message={"text": mark})

@@ -1,0 +1,48 @@
+"""What the audience app asks of campaigns: segment conditions, erasure, and what is in use."""
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from accounts.workspaces import sql
+from accounts.workspaces.errors import Conflict
+from campaigns.models import Campaign, Finding
+from messaging.audience.models import Contact, Segment, Topic
+from messaging.audience.segments import Input, Subject, Test
+from messaging.models import Delivery
+
+_GOT = """EXISTS (
+    SELECT FROM messaging_delivery got
+    WHERE got.destination_id = destination.id AND got.status = 'sent'
+      AND got.mailing_id = ANY(ARRAY(
+          SELECT mailing_id FROM campaigns_campaign WHERE id = {value} OR series_id = {value}
+      ))
+)"""
+
+_FORGET = """
+UPDATE campaigns_namedids SET telegram_ids = array_remove(telegram_ids, %(id)s::bigint)
+WHERE workspace_id = %(workspace)s AND %(id)s::bigint = ANY(telegram_ids)
+"""
+
+
+def subjects() -> list[Subject]:
+    got = Test("got", _("was received"), Input.ROW, _GOT)
+    return [Subject("campaign", _("Campaign"), (got,), Campaign.objects.order_by("-id"))]
+
+
+def erase(contact: Contact) -> None:
+    sql.run(_FORGET, {"workspace": contact.workspace_id, "id": contact.telegram_id})
+    # An id can be asked for before its owner becomes a contact.
+    Finding.objects.filter(destination=None, telegram_id=contact.telegram_id).delete()
+    Delivery.objects.filter(asked_id=contact.telegram_id).update(asked_id=None)
+
+
+def require_unused(row: Segment | Topic) -> None:
+    """Campaigns that have yet to read their audience need it. A draft is checked at its launch."""
+    named = {f"{row._meta.model_name}s": [row.pk]}
+    uses = Q(audience__contains=named) | Q(audience__contains={"exclude": named})
+    if isinstance(row, Segment):
+        uses |= Q(audience__contains={"first_segment": row.pk})
+    planned = Campaign.objects.exclude(status__in=["draft", "done", "cancelled"])
+    if campaign := planned.filter(uses, Q(mailing=None) | ~Q(stage="")).first():
+        detail = _("The campaign %(name)s uses it. Change or cancel that first.")
+        raise Conflict(detail % {"name": campaign.name}, code="in_use")

@@ -1,0 +1,156 @@
+"""Editing and recalling what a campaign has sent."""
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.workspaces import events
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.errors import Conflict, Refusal
+from campaigns import audiences, control, drafting, revisiting, states
+from campaigns.models import Campaign, Correction
+from campaigns.models.campaign import VARIANT_NAMES
+from messaging import composing, mailings
+from messaging.content import Message
+from messaging.models import Mailing
+
+Action = Mailing.Action
+
+_UNDOING = {Action.SEND: Action.DELETE, Action.STORY: Action.DELETE_STORY}
+
+
+def edit(campaign: Campaign, message: Message, *, by: Actor, variant: int | None = None) -> None:
+    """Change what is queued, and then what has been sent. Where the workspace requires approval,
+    an edit of a campaign that has started only takes effect once it is approved."""
+    with states.locked(campaign):
+        variant = choose_variant(campaign, variant)
+        if not campaign.started:
+            texts = campaign.messages
+            texts[variant] = message
+            drafting.change(campaign, by=by, message=texts[0], variants=texts[1:])
+            return
+        if message == campaign.messages[variant] and not campaign.proposed_edit:
+            return
+        _check_edit(campaign, message, variant)
+        states.store(campaign, revision=campaign.revision + 1, author=drafting.identity(by))
+        if campaign.workspace.requires_approval and message != campaign.messages[variant]:
+            states.store(campaign, proposed_edit={"message": message.to_json(), "variant": variant})
+            events.record("campaign.edit_proposed", campaign, by=by, variant=VARIANT_NAMES[variant])
+        else:
+            apply_edit(campaign, message, variant, by=by)
+
+
+def choose_variant(campaign: Campaign, given: int | None) -> int:
+    count = len(campaign.variants) + 1
+    if given is None and count == 1:
+        return 0
+    if given is None or not 0 <= given < count:
+        detail = _("Name one of its variants: %(all)s.") % {"all": ", ".join(VARIANT_NAMES[:count])}
+        raise Refusal(detail, field="variant")
+    return given
+
+
+def _check_edit(campaign: Campaign, new: Message, variant: int) -> None:
+    if campaign.recalled_at:
+        raise Conflict(_("This campaign has been recalled."), code="recalled", field="status")
+    _check_shape(campaign.messages[variant], new)
+    audience = audiences.of(campaign)
+    able = audiences.senders(audience, [new])
+    for account in audiences.candidates(audience):
+        if account not in able and campaign.deliveries.filter(account=account).exists():
+            composing.check(new, bot=account.is_bot, premium=account.premium)
+
+
+def _check_shape(old: Message, new: Message) -> None:
+    if old.poll or new.poll:
+        detail = _("Telegram does not let a poll be edited. Recall it, and send another.")
+        raise Refusal(detail, code="not_allowed", field="message.poll")
+    replaceable = all(len(each.media) == 1 and each.media[0].kind != "voice" for each in (old, new))
+    if old.media != new.media and not replaceable:
+        detail = _(
+            "An edit can only swap one photo, video, document or audio file for another. "
+            "Give the media that the message has now."
+        )
+        raise Refusal(detail, code="not_allowed", field="message.media")
+
+
+def apply_edit(campaign: Campaign, message: Message, variant: int, *, by: Actor) -> None:
+    """Call it with the campaign locked."""
+    states.store(campaign, proposed_edit=None)
+    if campaign.mailing is None or message == campaign.messages[variant]:
+        return
+    _check_edit(campaign, message, variant)
+    texts = [campaign.message, *campaign.variants]
+    texts[variant] = message.to_json()
+    states.store(campaign, message=texts[0], variants=texts[1:])
+    for earlier in campaign.corrections.filter(variant=variant):
+        _supersede(earlier)
+    correction = _begin(campaign, campaign.mailing, Action.EDIT, variant, by)
+    mailings.add_content(correction.mailing, message, variant=variant)
+    mailings.replace_content(campaign.mailing, message, variant=variant)
+    name = VARIANT_NAMES[variant]
+    events.record("campaign.edited", campaign, by=by, variant=name, correction=correction.pk)
+
+
+def recall(campaign: Campaign, *, by: Actor) -> None:
+    """Cancel it, and delete every message and Story that arrived. Recalling twice recalls once."""
+    with states.locked(campaign) as held:
+        if not campaign.started:
+            raise states.refuse(campaign, _("It has sent nothing. Cancel it instead."))
+        if campaign.recalled_at:
+            return
+        if not campaign.over:
+            control.cancel(campaign, by=by)
+        states.store(campaign, recalled_at=timezone.now(), proposed_edit=None)
+        for earlier in campaign.corrections.all():
+            _supersede(earlier)
+        for sent in held:
+            if sent.action in _UNDOING:
+                _begin(campaign, sent, _UNDOING[Action(sent.action)], None, by)
+        events.record("campaign.recalled", campaign, by=by, name=campaign.name)
+
+
+def _supersede(correction: Correction) -> None:
+    mailings.cancel(correction.mailing)
+    Correction.objects.filter(pk=correction.pk).update(superseded=True, watch_until=None)
+
+
+def _begin(
+    campaign: Campaign, sent: Mailing, action: Action, variant: int | None, by: Actor
+) -> Correction:
+    mailing = Mailing.objects.create(
+        workspace_id=campaign.workspace_id,
+        campaign_id=campaign.pk,
+        parent=sent,
+        action=action,
+        purpose=sent.purpose,
+        lane=sent.lane,
+    )
+    contents = sent.contents.all() if variant is None else sent.contents.filter(variant=variant)
+    correction = Correction.objects.create(
+        workspace_id=campaign.workspace_id,
+        campaign=campaign,
+        mailing=mailing,
+        variant=variant,
+        outdated=list(contents.values_list("pk", flat=True)),
+        watch_until=timezone.now() + Correction.WATCH,
+        actor=by.label,
+    )
+    revisiting.wake(correction)
+    return correction
+
+
+def pause(correction: Correction, *, by: Actor) -> None:
+    """Stop this one alone. The campaign's own sending goes on."""
+    with states.locked(correction.campaign):
+        if mailings.pause(correction.mailing):
+            _record("campaign.correction_paused", correction, by)
+
+
+def resume(correction: Correction, *, by: Actor) -> None:
+    with states.locked(correction.campaign):
+        if mailings.resume(correction.mailing):
+            _record("campaign.correction_resumed", correction, by)
+
+
+def _record(kind: str, correction: Correction, by: Actor) -> None:
+    events.record(kind, correction.campaign, by=by, correction=correction.pk)

@@ -1,0 +1,163 @@
+"""What became of a campaign, and what its recipients did."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Sum
+from django.utils.translation import gettext as _
+
+from accounts.workspaces import sql
+from campaigns import hooks, splitting
+from campaigns.models import Campaign
+from campaigns.models.campaign import VARIANT_NAMES
+from messaging import counts, reasons
+from messaging.models import Delivery, Tally
+
+#: A stop counts against the last campaign that the account sent that person, if this recent.
+STOP_WINDOW = timedelta(hours=72)
+
+# A block that a later send stumbled on has no known time, and is left out.
+_STOPS = """
+SELECT content.variant, count(DISTINCT subscription.contact_id)
+FROM audience_consentrecord record
+JOIN audience_subscription subscription ON subscription.id = record.subscription_id
+JOIN LATERAL (
+    SELECT delivery.mailing_id, delivery.content_id FROM messaging_delivery delivery
+    JOIN messaging_mailing mailing ON mailing.id = delivery.mailing_id
+    WHERE delivery.destination_id = subscription.contact_id AND delivery.status = 'sent'
+      AND delivery.account_id = subscription.account_id
+      AND mailing.action = 'send' AND mailing.purpose = 'broadcast'
+      AND delivery.claimed_at BETWEEN record.recorded_at - %(window)s AND record.recorded_at
+    ORDER BY delivery.claimed_at DESC LIMIT 1
+) latest ON latest.mailing_id = %(mailing)s
+JOIN messaging_content content ON content.id = latest.content_id
+WHERE record.workspace_id = %(workspace)s AND record.status IN ('stopped', 'blocked')
+  AND record.method <> 'send'
+  AND record.recorded_at BETWEEN %(start)s AND coalesce(%(end)s, now()) + %(window)s
+GROUP BY 1
+"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str
+    reason: str
+    detail: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    sent: int
+    #: `stops`, and whichever of `clicks`, `button_presses`, `replies` and `views` are measured.
+    figures: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    #: The test's winner once there is one, else the variant with the highest click rate.
+    best: str
+    #: None where a person chose.
+    significant: bool | None
+    detail: str
+
+
+@dataclass(frozen=True)
+class Report:
+    counts: Mapping[str, int]
+    unsent: Sequence[Outcome]
+    figures: Mapping[str, int]
+    variants: Sequence[Variant]
+    comparison: Comparison | None
+    #: Telegram bills only for what passes the free rate, so the bill can be lower.
+    stars_at_most: float
+
+
+def report(campaign: Campaign) -> Report:
+    each, mailing = variants(campaign), campaign.mailing
+    names = sorted({name for variant in each for name in variant.figures})
+    return Report(
+        counts=counts.by_status([campaign.mailing_id or 0]),
+        unsent=unsent(campaign.mailing_id or 0),
+        figures={name: sum(variant.figures[name] for variant in each) for name in names},
+        variants=each,
+        comparison=_comparison(campaign, each) if campaign.variants else None,
+        stars_at_most=mailing.paid_used / Campaign.MESSAGES_PER_STAR if mailing else 0,
+    )
+
+
+def counts_of(mailing_ids: Collection[int | None]) -> dict[int | None, dict[str, int]]:
+    """Each mailing's counts, in one query for a whole list."""
+    found = {each: dict.fromkeys(["total", *Delivery.Status.values], 0) for each in mailing_ids}
+    tallies = Tally.objects.filter(mailing_id__in=list(filter(None, mailing_ids)))
+    for mailing_id, status, count in tallies.values_list("mailing", "status").annotate(
+        Sum("count")
+    ):
+        found[mailing_id][status] += count
+        found[mailing_id]["total"] += count
+    return found
+
+
+def explain(reason: str) -> str:
+    return _("The audience excludes it.") if reason == "excluded" else reasons.explain(reason)
+
+
+def unsent(mailing_id: int) -> list[Outcome]:
+    """By state and reason, the commonest first."""
+    return commonest(
+        (status, reason, count)
+        for (status, reason), count in counts.by_reason([mailing_id]).items()
+        if status not in (*counts.OPEN, Delivery.Status.SENT)
+    )
+
+
+def commonest(found: Iterable[tuple[str, str, int]]) -> list[Outcome]:
+    outcomes = (Outcome(status, reason, explain(reason), count) for status, reason, count in found)
+    return sorted(outcomes, key=lambda outcome: -outcome.count)
+
+
+def variants(campaign: Campaign) -> list[Variant]:
+    tallies = Tally.objects.filter(mailing_id=campaign.mailing_id or 0, status="sent")
+    sent = dict(tallies.values_list("content__variant").annotate(Sum("count")))
+    figures: dict[int, Counter[str]] = defaultdict(Counter)
+    for given in [_stops(campaign), *hooks.figures_wanted(campaign)]:
+        for variant, values in given.items():
+            figures[variant].update(values)
+    names = sorted({"stops"}.union(*figures.values()))
+    return [
+        Variant(letter, sent.get(index, 0), {name: figures[index][name] for name in names})
+        for index, letter in enumerate(VARIANT_NAMES[: len(campaign.variants) + 1])
+    ]
+
+
+def _stops(campaign: Campaign) -> dict[int, dict[str, int]]:
+    if campaign.mailing is None:
+        return {}
+    which = {"mailing": campaign.mailing_id, "workspace": campaign.workspace_id}
+    when = {"start": campaign.mailing.created_at, "end": campaign.mailing.finished_at}
+    found = sql.rows(_STOPS, which | when | {"window": STOP_WINDOW})
+    return {variant: {"stops": count} for variant, count in found}
+
+
+def judge(each: Sequence[Variant]) -> splitting.Verdict:
+    return splitting.judge([(variant.sent, variant.figures.get("clicks", 0)) for variant in each])
+
+
+def _comparison(campaign: Campaign, each: Sequence[Variant]) -> Comparison:
+    if campaign.winner is None:
+        verdict = judge(each)
+        return _compared(verdict.best, verdict.significant)
+    return _compared(campaign.winner, campaign.significant)
+
+
+def _compared(best: int, significant: bool | None) -> Comparison:
+    words = {
+        True: _("%(best)s was clicked more often than chance explains."),
+        False: _("The difference in clicks is too small to tell which is better."),
+        None: _("%(best)s was chosen by hand."),
+    }
+    name = VARIANT_NAMES[best]
+    return Comparison(name, significant, words[significant] % {"best": name})

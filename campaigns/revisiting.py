@@ -1,0 +1,123 @@
+"""Makes a correction's deliveries: one for each message that arrived with outdated content.
+
+A message that was in flight or in doubt can turn out to have arrived after a pass has gone by it.
+The counts show that, as they then hold more such messages than the pass met, and another begins.
+"""
+
+from django.conf import settings
+from django.db.models import Sum
+from django.utils import timezone
+
+from accounts.workspaces import events, jobs, sql
+from campaigns import expansion, selection, states
+from campaigns.models import Correction
+from messaging import counts, mailings, waking
+from messaging.models import Delivery, Mailing, Tally
+
+# No unique constraint guards rows with no destination: an erased person's, a profile's Story.
+_CHUNK = """
+WITH next_rows AS MATERIALIZED (
+    SELECT id, destination_id, account_id, message_ids,
+           status = 'sent' AND content_id = ANY(%(outdated)s::bigint[]) AS outdated
+    FROM messaging_delivery
+    WHERE (mailing_id, id) > (%(parent)s, %(after)s) AND mailing_id <= %(parent)s
+    ORDER BY mailing_id, id LIMIT %(size)s
+), made AS (
+    INSERT INTO messaging_delivery (
+        workspace_id, mailing_id, stream, content_id,
+        destination_id, account_id, original_id, message_ids
+    )
+    SELECT %(workspace)s, %(mailing)s, %(mailing)s, %(content)s::bigint,
+           destination_id, account_id, id, message_ids
+    FROM next_rows
+    WHERE outdated AND (destination_id IS NOT NULL OR id NOT IN (
+        SELECT original_id FROM messaging_delivery
+        WHERE destination_id IS NULL AND mailing_id = %(mailing)s
+    ))
+    ON CONFLICT DO NOTHING RETURNING 1
+)
+SELECT count(*), max(id), count(*) FILTER (WHERE outdated), (SELECT count(*) FROM made)
+FROM next_rows
+"""
+
+_NEEDS_WORK = """
+SELECT correction.id FROM campaigns_correction correction
+JOIN messaging_mailing mailing ON mailing.id = correction.mailing_id
+WHERE watch_until IS NOT NULL AND (
+    after IS NOT NULL OR NOT mailing.expanded OR watch_until < %(now)s OR met < (
+        SELECT sum(count) FROM messaging_tally
+        WHERE mailing_id = mailing.parent_id AND status = 'sent'
+          AND outdated @> to_jsonb(content_id)
+    )
+)
+"""
+
+
+def needing_work() -> list[int]:
+    return [row[0] for row in sql.rows(_NEEDS_WORK, {"now": timezone.now()})]
+
+
+def wake(correction: Correction) -> None:
+    jobs.named("campaigns.correct").enqueue(correction.pk)
+
+
+def advance(correction: Correction) -> None:
+    with states.exclusive(correction.campaign):
+        correction.refresh_from_db()
+        parent = correction.mailing.parent
+        if parent is None or correction.watch_until is None:
+            return
+        if correction.after is not None:
+            _read_chunk(correction, correction.after)
+        else:
+            _between_passes(correction, parent)
+        correction.save(update_fields=["after", "met", "watch_until"])
+
+
+def _read_chunk(correction: Correction, after: int) -> None:
+    mailing = correction.mailing
+    size = settings.EXPANSION_CHUNK if after else expansion.chunk_size(0)
+    params = {
+        "workspace": mailing.workspace_id,
+        "mailing": mailing.pk,
+        "parent": mailing.parent_id,
+        "content": mailing.contents.values_list("pk", flat=True).first(),
+        "outdated": correction.outdated,
+    }
+    with selection.by_index():
+        read, last, met, made = sql.rows(_CHUNK, params | {"after": after, "size": size})[0]
+    correction.after, correction.met = (last if read == size else None), correction.met + met
+    if made:
+        mailings.reopen(mailing)
+    wake(correction)
+
+
+def _between_passes(correction: Correction, parent: Mailing) -> None:
+    # Read in this order, a message that settles meanwhile is seen in one state or the other.
+    in_doubt = _in_doubt(correction, parent)
+    tallies = Tally.objects.filter(mailing=parent, content_id__in=correction.outdated)
+    found = dict(tallies.values_list("status").annotate(total=Sum("count")))
+    if found.get("sent", 0) > correction.met:
+        correction.after, correction.met = 0, 0
+        wake(correction)
+    elif not correction.mailing.expanded and not in_doubt and not found.get("sending"):
+        Mailing.objects.filter(pk=correction.mailing_id).update(expanded=True)
+        waking.settle_soon(correction.mailing_id)
+    elif correction.mailing.expanded:
+        until = max(correction.created_at, parent.finished_at or timezone.now()) + Correction.WATCH
+        correction.watch_until = until if until > timezone.now() else None
+
+
+def _in_doubt(correction: Correction, parent: Mailing) -> bool:
+    """Whether an outdated message is about to be asked after. A paused campaign asks nothing."""
+    if parent.status != Mailing.Status.SENDING:
+        return False
+    waiting = Delivery.objects.filter(in_doubt=True, status="queued", stream=parent.pk)
+    return waiting.filter(content_id__in=correction.outdated).exists()
+
+
+def announce(mailing: Mailing) -> None:
+    if mailing.parent_id and mailing.status == Mailing.Status.DONE:
+        for correction in Correction.objects.filter(mailing=mailing):
+            result = {"correction": correction.pk, "counts": counts.by_status([mailing.pk])}
+            events.record(f"campaign.{correction.kind}_done", correction.campaign, **result)

@@ -1,0 +1,61 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from accounts.workspaces.errors import Conflict
+from campaigns import approval, control, corrections, drafting, launching, progress
+from tests.support.campaigns import ANN, BOB, draft, enrol, launch, message
+
+
+@pytest.fixture(autouse=True)
+def _required(workspace):
+    workspace.requires_approval = True
+    workspace.save()
+
+
+def test_it_waits_for_somebody_else(sender):
+    campaign = launch(sender)
+    assert (campaign.status, campaign.reason, campaign.mailing) == ("held", "approval", None)
+    assert ["approve" in progress.verbs(campaign, by=each) for each in (ANN, BOB)] == [False, True]
+    for shortcut in (approval.approve, control.resume):
+        with pytest.raises(Conflict, match=r"(?i)somebody"):
+            shortcut(campaign, by=ANN)
+    approval.approve(campaign, by=BOB)
+    assert (campaign.status, campaign.approved_by) == ("pending", "bob")
+
+
+def test_a_change_voids_it_but_a_new_name_does_not(sender):
+    campaign = draft(sender, send_at=timezone.now() + timedelta(days=1))
+    approval.approve(campaign, by=BOB)
+    launching.launch(campaign, by=ANN)
+    drafting.change(campaign, by=ANN, name="Renamed", message=message("Hello"))
+    assert campaign.status == "scheduled"
+    drafting.change(campaign, by=BOB, message=message("Other"))
+    assert (campaign.status, campaign.approved_at) == ("held", None)
+    with pytest.raises(Conflict, match="changed since"):
+        approval.approve(campaign, by=ANN, revision=1)
+    approval.approve(campaign, by=ANN, revision=2)
+    assert campaign.status == "scheduled"
+
+
+def test_other_ids_void_it_even_while_paused(sender):
+    campaign = launch(sender, telegram_ids=[1], send_at=timezone.now() + timedelta(days=1))
+    approval.approve(campaign, by=BOB)
+    control.pause(campaign, by=ANN)
+    drafting.change(campaign, by=ANN, telegram_ids=[2])
+    control.resume(campaign, by=ANN)
+    assert (campaign.status, campaign.reason) == ("held", "approval")
+
+
+def test_an_edit_after_the_start_takes_effect_only_once_approved(sender):
+    enrol(sender)
+    campaign = launch(sender, "Approved")
+    approval.approve(campaign, by=BOB)
+    corrections.edit(campaign, message("Sneaked in"), by=ANN)
+    assert [each.message["text"] for each in campaign.mailing.contents.all()] == ["Approved"]
+    with pytest.raises(Conflict, match="somebody else"):
+        approval.approve(campaign, by=ANN)
+    approval.approve(campaign, by=BOB)
+    assert campaign.mailing.contents.get(replaced_by=None).message["text"] == "Sneaked in"
+    assert (campaign.proposed_edit, campaign.corrections.count()) == (None, 1)

@@ -1,0 +1,56 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from accounts.workspaces.errors import Conflict
+from campaigns import audiences, drafting, launching, reports
+from messaging.audience import consent, erasure, segments
+from messaging.audience.models import Segment
+from tests.support.campaigns import ANN, draft, enrol, expand, launch
+
+
+def arrive(deliveries):
+    deliveries.update(
+        status="sent", message_ids=[1], claimed_at=timezone.now() - timedelta(minutes=1)
+    )
+
+
+def test_a_segment_can_ask_who_got_a_campaign(sender, workspace):
+    got, missed = enrol(sender, 2)
+    first = expand(launch(sender))
+    arrive(first.deliveries.filter(destination=got))
+    tree = {"not": {"on": "campaign", "is": "got", "value": first.pk}}
+    segment = segments.save(Segment(workspace=workspace), name="Missed", tree=tree)
+    second = launch(sender, audience={"segments": [segment.pk]})
+    with pytest.raises(Conflict, match="News uses it"):
+        segments.delete(segment, by=ANN)
+    assert [each.destination_id for each in expand(second).deliveries] == [missed.pk]
+    segments.delete(segment, by=ANN)
+
+
+def test_erasure_takes_an_id_out_of_a_draft_which_does_not_widen(sender):
+    ann, _other = enrol(sender, 2)
+    campaign = draft(sender, telegram_ids=[ann.telegram_id])
+    erasure.erase(ann, by=ANN)
+    assert audiences.named_ids(campaign) == []
+    copy = drafting.duplicate(campaign, by=ANN)
+    for each in (campaign, copy):
+        launching.launch(each, by=ANN)
+        assert not expand(each).deliveries.exists()
+
+
+def test_a_stop_counts_against_the_last_campaign_that_they_got(sender):
+    early, late, _stays = enrol(sender, 3)
+
+    def send():
+        campaign = expand(launch(sender))
+        arrive(campaign.deliveries)
+        return campaign
+
+    first = send()
+    consent.change(early.subscriptions.get(), "stopped", "keyword")
+    second = send()
+    consent.change(late.subscriptions.get(), "stopped", "keyword")
+    consent.change(late.subscriptions.get(), "blocked", "update")
+    assert [reports.report(each).figures["stops"] for each in (first, second)] == [1, 1]
