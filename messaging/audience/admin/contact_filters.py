@@ -92,7 +92,7 @@ class ByTag(_Filter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Any:
         tag = self.value()
-        return [(tag, tag)] if tag and "\0" not in tag else []
+        return [(tag, tag)] if tag else []
 
     def narrow(
         self, request: HttpRequest, rows: QuerySet[Contact], value: str

@@ -178,5 +178,5 @@ def _step(record: ConsentRecord) -> list[object]:
         badge(record.get_status_display(), tone_of(record.status)),
         " · ".join(filter(None, [str(record.get_method_display()), record.actor])),
         record.source,
-        record.wording and format_html('<span class="pg-text">{}</span>', record.wording),
+        record.wording and format_html('<p class="pg-text wording">{}</p>', record.wording),
     ]

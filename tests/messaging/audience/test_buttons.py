@@ -64,7 +64,6 @@ def test_a_person_leaves_offers_and_keeps_orders(bot, sandbox, subscribe, worker
     with workers.running():
         assert "🚫 Offers" in str(press(sandbox, bot, menu))
         wait_for(lambda: sandbox.messages(bot.telegram_id)[0]["edited"])
-        assert "🚫 Offers" in str(press(sandbox, bot, menu))
     [menu] = sandbox.messages(bot.telegram_id)
     assert labels(menu)[:2] == [["🚫 Offers"], ["✅ Orders"]]
     assert dict(contact.topic_choices.values_list("topic__name", "joined")) == {

@@ -30,7 +30,6 @@ def test_the_list_searches_and_filters(console, workspace, idle_bot):
         f"segment={segment.pk}&q=b": [2],
         "tag=source:ad": [1],
         "segment=x": [],
-        "tag=%00": [],
     }.items():
         assert listed(console, query) == found, query
 

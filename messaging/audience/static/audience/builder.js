@@ -83,7 +83,8 @@
     const value = String(node.value ?? "");
     // A row too old to be on offer is kept as it is.
     if (value && !choices.some(([id]) => id === value)) choices.push([value, `#${value}`]);
-    return select(words.value, [["", words.choose], ...choices], value, (id) => { node.value = id; });
+    const picker = select(words.value, [["", words.choose], ...choices], value, (id) => { node.value = id; });
+    return field ? picker : element("b", {}, picker);
   }
 
   function setSubject(node, on) {
