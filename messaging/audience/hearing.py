@@ -41,7 +41,7 @@ def message(account: Account, update: PrivateMessage) -> Heard | None:
         return None
     if update.outgoing or update.edited_at:
         known = people.known(account, update.person)
-        return known and Heard(known)
+        return Heard(known) if known else None
     wording = Wording.of(account)
     command = wording.read(update.text)
     leaving = command is not None and command.verb is Verb.STOP
@@ -53,7 +53,8 @@ def message(account: Account, update: PrivateMessage) -> Heard | None:
         answer = _obey(subscription, wording, update, command)
     elif command and command.verb in _STEPS:
         proof = {"at": update.at, "source": command.source, "message_id": update.message_id}
-        consent.note(subscription, *_STEPS[command.verb], **proof)
+        status, method = _STEPS[command.verb]
+        consent.note(subscription, status, method, **proof)
     subscription.save()
     return Heard(subscription, command is not None, answer)
 

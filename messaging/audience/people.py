@@ -44,7 +44,8 @@ RETURNING *, xmax = 0 AS is_new
 """
 
 _SUBSCRIPTION = """
-INSERT INTO audience_subscription AS known (workspace_id, account_id, contact_id, status, access_hash)
+INSERT INTO audience_subscription AS known
+    (workspace_id, account_id, contact_id, status, access_hash)
 VALUES (%(workspace)s, %(account)s, %(contact)s, 'none', %(hash)s)
 ON CONFLICT (account_id, contact_id) DO UPDATE
 SET access_hash = coalesce(nullif(excluded.access_hash, 0), known.access_hash)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 import segno
 from django.db import transaction
@@ -161,7 +161,7 @@ def identify(contact: Contact, arrival: Arrival) -> None:
         contact.external_id = link.external_id
         contact.save(update_fields=["external_id"])
     ids = {"telegram_id": contact.telegram_id, "external_id": contact.external_id}
-    about = {"account": link.account_id, "link": link.pk, **ids}
+    about: dict[str, Any] = {"account": link.account_id, "link": link.pk, **ids}
     events.record("contact.linked", contact, contact_id=contact.pk, **about)
 
 

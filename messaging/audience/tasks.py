@@ -1,5 +1,7 @@
 from datetime import timedelta
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.workspaces import alerts, jobs
@@ -24,11 +26,12 @@ def tidy() -> None:
     for pk in Field.objects.filter(retired=True).values_list("pk", flat=True):
         purge_field.enqueue(pk)
     now = timezone.now()
-    for old in (
-        ForwardedUpdate.objects.filter(received_at__lt=now - _UPDATES_KEPT),
-        SignupLink.objects.filter(expires_at__lt=now - _LINKS_KEPT),
-    ):
-        old.model.objects.filter(pk__in=old.values("pk")[:_PRUNED_AT_ONCE]).delete()
+    _prune(ForwardedUpdate.objects.filter(received_at__lt=now - _UPDATES_KEPT))
+    _prune(SignupLink.objects.filter(expires_at__lt=now - _LINKS_KEPT))
+
+
+def _prune(old: QuerySet[Any]) -> None:
+    old.filter(pk__in=old.values("pk")[:_PRUNED_AT_ONCE]).delete()
 
 
 @jobs.sweep(every=600)

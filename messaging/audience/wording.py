@@ -37,7 +37,7 @@ BUILT_IN: dict[str, dict[str, Any]] = {
     "en": {
         "welcome": "You are now subscribed to {{ account }}. Send {{ stop }} at any time to leave.",
         "stopped": "You will get no more messages. Send {{ start }} to subscribe again.",
-        "question": "Would you like messages from {{ account }}? Send {{ stop }} at any time to leave.",
+        "question": "Would you like messages from {{ account }}? Send {{ stop }} to leave later.",
         "button": "Yes, subscribe me",
         "confirmed": "You are subscribed.",
         "menu": "Choose what you hear about. Press a topic to turn it on or off.",
@@ -48,9 +48,9 @@ BUILT_IN: dict[str, dict[str, Any]] = {
         "stop_keywords": ["stop", "unsubscribe"],
     },
     "es": {
-        "welcome": "Te has suscrito a {{ account }}. Envía {{ stop }} cuando quieras darte de baja.",
+        "welcome": "Te has suscrito a {{ account }}. Envía {{ stop }} para darte de baja.",
         "stopped": "No recibirás más mensajes. Envía {{ start }} para volver a suscribirte.",
-        "question": "¿Quieres recibir mensajes de {{ account }}? Envía {{ stop }} para darte de baja.",
+        "question": "¿Quieres mensajes de {{ account }}? Envía {{ stop }} para darte de baja.",
         "button": "Sí, quiero suscribirme",
         "confirmed": "Te has suscrito.",
         "menu": "Elige qué quieres recibir. Pulsa un tema para activarlo o desactivarlo.",

@@ -45,7 +45,7 @@ class ByStatus(_Filter):
         held = Subscription.objects.filter(contact=OuterRef("pk"), status=value)
         account = request.GET.get(ByAccount.parameter_name, "")
         if account in dict(_named(Account.listed())):
-            held = held.filter(account=account)
+            held = held.filter(account=int(account))
         return rows.filter(Exists(held))
 
 
@@ -58,7 +58,7 @@ class ByAccount(_Filter):
     def narrow(
         self, request: HttpRequest, rows: QuerySet[Contact], value: str
     ) -> QuerySet[Contact]:
-        return rows.filter(subscriptions__account=value)
+        return rows.filter(subscriptions__account=int(value))
 
 
 class ByTopic(_Filter):
@@ -70,7 +70,7 @@ class ByTopic(_Filter):
     def narrow(
         self, request: HttpRequest, rows: QuerySet[Contact], value: str
     ) -> QuerySet[Contact]:
-        return rows.filter(topic_choices__topic=value, topic_choices__joined=True)
+        return rows.filter(topic_choices__topic=int(value), topic_choices__joined=True)
 
 
 class BySegment(_Filter):
@@ -100,4 +100,4 @@ class ByTag(_Filter):
         return rows.filter(tags__contains=[value])
 
 
-ALL = [ByStatus, ByAccount, ByTopic, BySegment, ByTag]
+ALL = (ByStatus, ByAccount, ByTopic, BySegment, ByTag)

@@ -148,8 +148,9 @@ class ContactAdmin(ReadOnlyAdmin[Contact]):
         icon="delete_forever",
         tone="danger",
         confirm=_(
-            "This removes the person's details, messages and consent history for good, and nothing "
-            "that is queued for them is sent. An import cannot bring them back; their own /start can."
+            "This removes the person's details, messages and consent history for good, and "
+            "nothing that is queued for them is sent. An import cannot bring them back; their "
+            "own /start can."
         ),
     )
     def erase(self, request: HttpRequest, contact: Contact) -> HttpResponse:

@@ -15,7 +15,7 @@ from messaging.audience import fields, segments, topics
 from messaging.audience.models import Field, Topic
 
 
-def contacts_link(text: object, **filters: object) -> str:
+def contacts_link(text: object, **filters: str | int) -> str:
     address = f"{reverse('admin:audience_contact_changelist')}?{urlencode(filters)}"
     return format_html('<a class="pg-link" href="{}">{}</a>', address, text)
 

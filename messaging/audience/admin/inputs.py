@@ -10,7 +10,7 @@ class WordsField(forms.CharField):
     """A list, typed with commas."""
 
     def __init__(self, **options: Any) -> None:
-        usual = {"required": False, "help_text": _("Put commas between them.")}
+        usual: dict[str, Any] = {"required": False, "help_text": _("Put commas between them.")}
         super().__init__(**usual | options)
 
     def prepare_value(self, value: Any) -> Any:

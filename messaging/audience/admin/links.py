@@ -10,6 +10,7 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.models import Account
 from accounts.workspaces.console import (
+    ReadOnlyAdmin,
     RowField,
     RowsField,
     Section,
@@ -26,7 +27,7 @@ from accounts.workspaces.console.paging import MOST_COUNTED
 from messaging.audience import signups
 from messaging.audience.admin.definitions import contacts_link
 from messaging.audience.admin.inputs import WordsField
-from messaging.audience.models import Contact, SourceLink, Topic
+from messaging.audience.models import Contact, SignupLink, SourceLink, Topic
 
 
 class LinkForm(forms.Form):
@@ -90,5 +91,38 @@ class SourceLinkAdmin(WorkspaceAdmin[SourceLink]):
     def qr_svg(self, request: HttpRequest, link: SourceLink) -> HttpResponse:
         return HttpResponse(signups.qr_code(link.url, "svg"), content_type="image/svg+xml")
 
+    @subpage(_("Personal links"), detail=False, button=True, icon="link")
+    def personal(self, request: HttpRequest) -> HttpResponse:
+        return redirect("admin:audience_signuplink_changelist")
+
     def delete_model(self, request: HttpRequest, obj: SourceLink) -> None:
+        signups.withdraw(obj, by=actor_of(request))
+
+
+@admin.register(SignupLink)
+class SignupLinkAdmin(ReadOnlyAdmin[SignupLink]):
+    icon = "link"
+    overview = True
+    can_delete = True
+    actions = None
+    empty_text = _("Your own software makes these through the API, one for each of its users.")
+    list_display = ["__str__", "external_id", "account", "expires_at", "used_at"]
+    list_select_related = ["account"]
+    search_fields = ["external_id__exact"]
+    search_help_text = _("Your id")
+    ordering = ["-id"]
+    sortable_by = ()
+
+    def facts(self, request: HttpRequest, link: SignupLink) -> list[tuple[StrOrPromise, object]]:
+        return [
+            (_("Bot"), link.account),
+            (_("Your id"), link.external_id),
+            (_("Expires"), link.expires_at),
+            (_("Used"), link.used_at),
+            (_("Contact"), link.contact),
+            (_("Tags"), ", ".join(link.tags)),
+            (_("Topics"), ", ".join(topic.name for topic in link.topics.order_by("name"))),
+        ]
+
+    def delete_model(self, request: HttpRequest, obj: SignupLink) -> None:
         signups.withdraw(obj, by=actor_of(request))

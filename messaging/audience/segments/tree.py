@@ -42,8 +42,12 @@ def condition(segment: Segment) -> tuple[str, dict[str, Any]]:
 def conditions(tree: Tree) -> Iterator[Tree]:
     if "on" in tree:
         yield tree
-    for child in [tree["not"]] if "not" in tree else tree.get("all", tree.get("any", [])):
+    for child in _children(tree):
         yield from conditions(child)
+
+
+def _children(node: Tree) -> list[Tree]:
+    return [node["not"]] if "not" in node else node.get("all") or node.get("any") or []
 
 
 def _whole(value: object, field: str, most: int) -> int:
@@ -136,7 +140,7 @@ class _Writer:
         if "on" in node:
             return self._condition(node, negated=negated)
         every = ("all" in node) != negated
-        parts = [self.node(each, negated=negated) for each in node.get("all", node.get("any"))]
+        parts = [self.node(each, negated=negated) for each in _children(node)]
         return f"({(' AND ' if every else ' OR ').join(parts) or str(every)})"
 
     def _condition(self, node: Tree, *, negated: bool) -> str:

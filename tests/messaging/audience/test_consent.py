@@ -287,3 +287,8 @@ def test_the_api_can_stop_a_person_but_never_subscribe_one(ann, api, other_api, 
         "API key",
     )
     assert Visitor(idle_bot).say("/start", message_id=9).standing == ("subscribed", True)
+
+
+def test_a_stop_can_be_for_one_account_only(ann, api, idle_user):
+    api.post(f"contacts/{ann.say('/start').contact.pk}/stop/", {"account": idle_user.pk})
+    assert (ann.standing[0], Visitor(idle_user).standing[0]) == ("subscribed", "stopped")

@@ -7,7 +7,7 @@ from PIL import Image
 
 from accounts.models import Account
 from accounts.workspaces.models import Event
-from messaging.audience import commands
+from messaging.audience import commands, tasks
 from messaging.audience.models import SignupLink
 from tests.support.api import problem
 from tests.support.audience import Visitor
@@ -81,3 +81,10 @@ def test_bad_links_are_refused(api, other_api, idle_bot, idle_user):
     for days in (-1, 91):
         expiry = {"expires_at": timezone.now() + timedelta(days=days)}
         assert problem(api.post("signup-links/", body | expiry))[0] == "expires_at"
+
+
+def test_links_are_forgotten_a_month_after_they_expire(api, idle_bot):
+    old, recent = (issue(api, idle_bot)[0]["id"] for _ in range(2))
+    SignupLink.objects.filter(pk=old).update(expires_at=timezone.now() - timedelta(days=31))
+    tasks.tidy.run()
+    assert SignupLink.objects.get().pk == recent
