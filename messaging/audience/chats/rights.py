@@ -16,6 +16,7 @@ REASONS = {
     "not_member": gettext_lazy("The account is not in the chat."),
     "not_admin": gettext_lazy("A user account posts only where it is an administrator."),
     "not_allowed": gettext_lazy("The chat does not let the account post."),
+    "account_removed": gettext_lazy("The account has been removed."),
 }
 
 
@@ -57,7 +58,7 @@ def store(account: Account, info: ChatInfo) -> Rights | None:
         workspace_id=account.workspace_id, account=account, chat=_describe(account, info)
     )
     if info.access_hash and not rights.access_hash and not account.is_bot:
-        rights.next_send_at = None  # It was waiting for this hash since an upgrade.
+        rights.next_send_at = None  # It was waiting for this hash since an upgrade or a login.
     rights.access_hash = info.access_hash or rights.access_hash
     rights.can_post_stories = info.can_post_stories and not account.is_bot
     rights.slow_mode_seconds = rights.slow_mode_seconds if info.slow_mode else 0
@@ -109,6 +110,17 @@ def shut_out(account: Account, telegram_id: int) -> None:
         _settle(rights, "not_member")
 
 
+def withdraw(account: Account) -> None:
+    """The account has been removed. If it is connected again, a sync gives its rights back."""
+    account.rights.update(can_post=False, can_post_stories=False, reason="account_removed")
+    for chat_id in account.rights.exclude(lost_at=None).values_list("chat", flat=True):
+        alerts.resolve(_alert_key(chat_id, account.pk))
+
+
+def _alert_key(chat_id: int, account_id: int) -> str:
+    return f"chat:{chat_id}:account:{account_id}:lost"
+
+
 def _settle(rights: Rights, why_not: str) -> None:
     could_post = rights.can_post
     rights.can_post, rights.reason = not why_not, why_not[:100]
@@ -120,7 +132,7 @@ def _settle(rights: Rights, why_not: str) -> None:
 
 
 def _announce(rights: Rights) -> None:
-    chat, key = rights.chat, f"chat:{rights.chat_id}:account:{rights.account_id}:lost"
+    chat, key = rights.chat, _alert_key(rights.chat_id, rights.account_id)
     facts = {"account": rights.account_id, "telegram_id": chat.telegram_id}
     if rights.can_post:
         events.record("chat.rights_gained", chat, **facts)

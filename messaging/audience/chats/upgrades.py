@@ -1,12 +1,11 @@
 """A group that becomes a supergroup gets a new Telegram id, and stays one destination."""
 
-from datetime import timedelta
+from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import ManyToOneRel, QuerySet
 from django.utils import timezone
 
-from accounts.models import Account
 from accounts.workspaces import alerts, events
 from accounts.workspaces.hooks import Hook
 from messaging.audience.chats import syncs
@@ -15,9 +14,6 @@ from messaging.audience.chats.models import Chat, Rights, Supergroup
 #: The chat that stays, and its duplicate, which is about to go. Foreign keys are moved afterwards;
 #: a receiver moves ids that it keeps in any other way.
 merging: Hook[[Chat, Chat], None] = Hook()
-
-#: How long a user account's messages wait for the access hash that the new chat demands.
-_HASH_WAIT = timedelta(minutes=10)
 
 
 def is_former_id(workspace_id: int, telegram_id: int) -> bool:
@@ -40,16 +36,9 @@ def follow(workspace_id: int, old_id: int, new_id: int) -> None:
     Supergroup.objects.update_or_create(
         workspace_id=workspace_id, chat=chat, defaults={"former_id": old_id}
     )
-    _await_hashes(chat)
-    events.record("chat.upgraded", chat, telegram_id=new_id, former_telegram_id=old_id)
-
-
-def _await_hashes(chat: Chat) -> None:
-    """A bot may write with no access hash; a user account may not."""
-    lacking = chat.rights.filter(account__kind=Account.Kind.USER, access_hash=0)
-    lacking.update(next_send_at=timezone.now() + _HASH_WAIT)
-    for rights in lacking.select_related("account").order_by("account"):
+    for rights in syncs.await_hashes(chat.rights.all()).order_by("account"):
         syncs.ask(rights.account)
+    events.record("chat.upgraded", chat, telegram_id=new_id, former_telegram_id=old_id)
 
 
 def _merge(chat: Chat, duplicate: Chat) -> None:
@@ -65,7 +54,7 @@ def _merge(chat: Chat, duplicate: Chat) -> None:
     duplicate.delete()
 
 
-def _repoint(rows: QuerySet, column: str, chat_id: int) -> None:  # type: ignore[type-arg]
+def _repoint(rows: QuerySet[Any], column: str, chat_id: int) -> None:
     """A row whose like the chat has already stays behind, and goes with the duplicate."""
     try:
         with transaction.atomic():

@@ -1,12 +1,16 @@
 from django.db.models import Prefetch, QuerySet
 from django_filters import CharFilter
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from accounts.workspaces.rest import filters
 from accounts.workspaces.rest.serializers import ModelSerializer
 from accounts.workspaces.rest.views import ViewSet
 from messaging.audience.chats import rights
-from messaging.audience.chats.models import Chat, Rights, with_can_post
+from messaging.audience.chats.models import Chat, ForumTopic, Rights, with_can_post
 
 
 class RightsSerializer(ModelSerializer[Rights]):
@@ -57,6 +61,12 @@ class ChatSerializer(ModelSerializer[Chat]):
         return hasattr(chat, "supergroup") and chat.supergroup.forum
 
 
+class ForumTopicSerializer(ModelSerializer[ForumTopic]):
+    class Meta:
+        model = ForumTopic
+        fields = ["telegram_id", "title", "closed"]
+
+
 class ChatFilters(filters.FilterSet):
     can_post = filters.BooleanFilter()
     account = filters.IntegerFilter("rights__account")
@@ -79,3 +89,10 @@ class Chats(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Chat]):
     def get_queryset(self) -> QuerySet[Chat]:
         held = Prefetch("rights", Rights.objects.order_by("account"))
         return with_can_post(Chat.objects.select_related("supergroup").prefetch_related(held))
+
+    @extend_schema(responses=ForumTopicSerializer(many=True), filters=False)
+    @action(["GET"], detail=True, url_path="forum-topics")
+    def forum_topics(self, request: Request, pk: str) -> Response:
+        """A topic's `telegram_id` is what a message takes as `forum_topic`."""
+        topics = self.get_object().forum_topics.all()
+        return self.page(topics, ForumTopicSerializer, ordering=("telegram_id",))

@@ -1,0 +1,72 @@
+"""A new user account's first month, with every message sent through the sandbox."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from accounts import limits
+from accounts.logins import logged_in
+from accounts.models import Account
+from messaging import mailings
+from messaging.models import Delivery
+from tests.support.sending import mail
+from tests.support.warming import pass_days
+from warming import tasks
+
+QUIET_DAYS = (5, 6)
+DAY_OF_STOPS = 10
+DAY_OF_FLOODS = 18
+
+
+def test_a_new_account_climbs_is_demoted_and_recovers(
+    api, connect, subscribe, sandbox, workers, unlimited, monkeypatch
+):
+    monkeypatch.setattr(limits, "USER_RATE", 100_000)
+    account = connect("user", messages_per_second=100_000)
+    logged_in(account)
+    audience = subscribe(account, 215)
+    levels, scores = [], []
+
+    for day in range(1, 31):
+        tasks.review_account.run(account.pk)
+        account.refresh_from_db()
+        levels.append(account.level)
+        scores.append(account.health)
+        if day not in QUIET_DAYS:
+            # There is always more to send than the limit allows.
+            mailing = mail(account, audience[: account.daily_limit + 5])
+            workers.drain()
+            assert mailing.deliveries.filter(status="sent").count() == account.daily_limit
+            mailings.cancel(mailing)
+        if day == DAY_OF_STOPS:
+            leaving, audience = audience[:8], audience[8:]
+            sandbox.say([each.telegram_id for each in leaving], account.telegram_id, "STOP")
+            workers.drain(until=lambda: account.departures.count() == 8)
+        if day == DAY_OF_FLOODS:
+            for _ in range(3):
+                limits.flood_wait(account, 1, written_at=timezone.now() + timedelta(seconds=2))
+        tasks.review_account.run(account.pk)
+        pass_days()
+
+    history = api.every(f"accounts/{account.pk}/level-changes/")
+    assert [(each["level"], each["cause"]) for each in history] == [
+        (1, "joined"),
+        (2, "clean_days"),
+        (3, "clean_days"),
+        (2, "stops"),
+        (3, "clean_days"),
+        (4, "clean_days"),
+        (3, "cooldown"),
+        (4, "clean_days"),
+        (5, "clean_days"),
+        (6, "clean_days"),
+    ]
+    assert "".join(map(str, levels)) == "111222223322233344333444555666"
+    assert history[3]["detail"] == "8 people stopped or blocked it after 70 messages."
+    assert scores[0] == scores[-1] == 100
+    assert scores[DAY_OF_STOPS] < 90
+    assert scores[DAY_OF_FLOODS] < 90
+    assert Account.objects.get().daily_limit == 200
+    sent = Delivery.objects.filter(status="sent").count()
+    assert len(sandbox.messages(account.telegram_id)) == sent
+    assert sandbox.violations() == []

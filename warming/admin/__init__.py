@@ -1,0 +1,3 @@
+from warming.admin import accounts, panels
+
+__all__ = ["accounts", "panels"]

@@ -1,0 +1,50 @@
+from django.conf import settings
+
+from accounts.models import Account
+from accounts.workspaces import jobs
+from accounts.workspaces.queues import Queue
+from accounts.workspaces.scoping import within
+from warming import checks, cooldowns, health, planner, self_pausing
+
+
+@jobs.job(Account, queue=Queue.WARMING)
+def review_account(account: Account) -> None:
+    planner.plan(account)
+    health.rescore(account)
+
+
+@jobs.sweep(every=60, queue=Queue.WARMING)
+def review_accounts() -> None:
+    for account_id in Account.listed().exclude(telegram_id=None).values_list("pk", flat=True):
+        review_account.enqueue(account_id)
+
+
+@jobs.sweep(every=settings.SWEEP_SECONDS, queue=Queue.WARMING)
+def sweep_cooldowns() -> None:
+    for account in cooldowns.unannounced():
+        cooldowns.announce(account)
+        review_account.enqueue(account.pk)
+
+
+@jobs.sweep(every=settings.SWEEP_SECONDS, queue=Queue.WARMING)
+def watch_mailings() -> None:
+    for mailing in self_pausing.watched():
+        with within(mailing.workspace_id):
+            self_pausing.judge(mailing)
+
+
+@jobs.job(Account, queue=Queue.WARMING)
+def check_account(account: Account) -> None:
+    checks.run(account)
+
+
+@jobs.sweep(every=300, queue=Queue.WARMING)
+def schedule_checks() -> None:
+    checks.schedule()
+
+
+@jobs.sweep(every=settings.SWEEP_SECONDS, queue=Queue.WARMING)
+def wake_checks() -> None:
+    # A few at a time, or checking hundreds would keep `watch_mailings` from this queue.
+    for account_id in checks.due().values_list("pk", flat=True)[:3]:
+        check_account.enqueue(account_id)
