@@ -7,7 +7,7 @@ from typing import Any
 
 import requests
 
-_PATIENCE = 180
+_PATIENCE = 120
 
 
 class DemoError(Exception):

@@ -12,8 +12,9 @@ from accounts.workspaces import sql
 from messaging.turns.verdicts import Verdict
 
 _LOG = """
-INSERT INTO messaging_logentry
-    (workspace_id, delivery_id, mailing_id, account_id, content_id, outcome, reason, message_ids, at)
+INSERT INTO messaging_logentry (
+    workspace_id, delivery_id, mailing_id, account_id, content_id, outcome, reason, message_ids, at
+)
 """
 
 # A message that arrived is recorded whoever holds the account by now, and only once.
