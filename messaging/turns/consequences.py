@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from accounts import limits, trouble
 from accounts.models import Account
-from accounts.mtproto.outcomes import Answer, Kind
+from accounts.mtproto.outcomes import Answer, Kind, Outcome
 from accounts.mtproto.requests import Request, Send
 from accounts.workspaces import alerts
 from messaging.audience import consent
@@ -23,6 +23,7 @@ from messaging.turns.survey import Work
 
 _MAY_HAVE_ARRIVED = frozenset({Kind.DONE, Kind.IN_DOUBT, Kind.DISCONNECTED})
 _ERRORS = frozenset({Kind.IN_DOUBT, Kind.REFUSED, Kind.CHAT_FORBIDDEN})
+_OUT_OF_REACH = ("PEER_ID_INVALID", "ALLOW_PAYMENT_REQUIRED")
 _UNREACHABLE = {Kind.BLOCKED: consent.Status.BLOCKED, Kind.DELETED: consent.Status.DELETED}
 
 
@@ -96,12 +97,17 @@ def _may_have_arrived(answer: Answer) -> bool:
     return answer.written_at is not None and answer.outcome.kind in _MAY_HAVE_ARRIVED
 
 
+def _is_error(outcome: Outcome) -> bool:
+    """One that bears on the account's health. An imported stranger is not its fault."""
+    return outcome.kind in _ERRORS and outcome.reason not in _OUT_OF_REACH
+
+
 def _count(account: Account, answered: Sequence[Answered], moved: Container[int]) -> None:
     sent = counted = errors = 0
     for (claim, work, request, _pinned), answer in answered:
         kind = answer.outcome.kind
         sent += kind is Kind.DONE and type(request) is Send and claim.id in moved
-        errors += kind in _ERRORS and type(request) is Send
+        errors += type(request) is Send and _is_error(answer.outcome)
         # A repeat was counted when it first fell into doubt.
         counted += work.uses_daily_limit and not claim.was_in_doubt and _may_have_arrived(answer)
     if sent or counted or errors:

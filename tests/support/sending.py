@@ -1,6 +1,7 @@
 """Connected accounts, their subscribers, and mailings to them. PYTEST_DONT_REWRITE"""
 
 import time
+from collections import Counter
 
 import pytest
 
@@ -114,6 +115,10 @@ def mail(account, destinations, message="Hello", **fields):
         )
         waking.wake_mailing(mailing)
     return mailing
+
+
+def states(mailing):
+    return Counter(mailing.deliveries.values_list("status", "reason"))
 
 
 @sample(Delivery)

@@ -6,16 +6,12 @@ from accounts.workspaces import quota
 from messaging import counts, mailings, singles
 from messaging.content import Message
 from messaging.models import Delivery, LogEntry
-from tests.support.sending import mail
+from tests.support.sending import mail, states
 from tests.support.workers import wait_for
 
 
 def say(text):
     return Message.from_json({"text": text})
-
-
-def states(mailing):
-    return Counter(mailing.deliveries.values_list("status", "reason"))
 
 
 def test_each_subscriber_gets_one_message_and_the_log_has_its_id(bot, subscribe, sandbox, workers):

@@ -1,0 +1,158 @@
+"""One real stack, with two workers on each sending queue. The sandbox is the judge."""
+
+import os
+import signal
+import time
+from collections import Counter
+
+import psutil
+import pytest
+import redis
+
+from benchmarks import seeding
+from benchmarks.chaos.storm import Plan, stack_for
+
+pytestmark = pytest.mark.timeout(400)
+
+LEASE_SECONDS = 4
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with stack_for(Plan(lease_seconds=LEASE_SECONDS)) as running:
+        yield running
+
+
+class Broadcast:
+    """A campaign to a new bot's subscribers, which has begun to arrive."""
+
+    def __init__(self, stack, people=60):
+        self.stack = stack
+        self.bot = seeding.new_bot(stack, people)
+        self.path = f"campaigns/{seeding.launch(self.bot, 'News')}/"
+        stack.wait_until(lambda: len(self.arrived()) >= 3, "the first messages")
+
+    def arrived(self):
+        return self.stack.sandbox.get("/messages", **{"from": self.bot.telegram_id})["messages"]
+
+    def epoch(self):
+        asked = "SELECT epoch FROM accounts_holding WHERE account_id = %s"
+        return self.stack.sql(asked, [self.bot.account])[0][0]
+
+    def holder(self):
+        """The bulk worker whose connection to PostgreSQL has the account's lock."""
+        [(port,)] = self.stack.sql(
+            """SELECT client_port FROM pg_locks JOIN pg_stat_activity USING (pid)
+               WHERE locktype = 'advisory' AND classid = 1 AND objid = %s AND objsubid = 2""",
+            [self.bot.account],
+        )
+        (pid,) = [
+            pid
+            for pid in self.stack.pids("normal")
+            if port in [each.laddr.port for each in psutil.Process(pid).net_connections()]
+        ]
+        return pid
+
+    def ends_with_one_message_each(self):
+        def done():
+            response = self.stack.api.request("GET", self.path)
+            return response.ok and response.json()["status"] == "done"
+
+        self.stack.wait_until(done, "the campaign", timeout=120)
+        arrived = self.arrived()
+        assert Counter(message["to"] for message in arrived) == Counter(self.bot.people)
+        deliveries = self.stack.api.results(f"{self.path}deliveries/")
+        assert {(each["telegram_id"], each["message_id"]) for each in deliveries} == {
+            (message["to"], message["id"]) for message in arrived
+        }
+        assert self.stack.sandbox.get("/violations")["violations"] == []
+
+
+def test_a_campaign_reaches_300_people_who_sent_start(stack):
+    bot = seeding.connect_bot(stack)
+    people = [{"id": 8_000_000_001 + n, "first_name": f"Ann{n}"} for n in range(300)]
+    stack.sandbox.post("/people", {"people": people})
+    ids = [person["id"] for person in people]
+    stack.sandbox.post("/say", {"from": ids, "to": bot.telegram_id, "text": "/start"})
+    stack.wait_until(lambda: stack.api.get("contacts/", telegram_id=ids[-1])["results"])
+
+    path = f"campaigns/{seeding.launch(bot, 'Hi {{ first_name }}')}/"
+    stack.wait_until(lambda: stack.api.get(path)["status"] == "done", timeout=120)
+
+    messages = stack.sandbox.get("/messages", **{"from": bot.telegram_id})["messages"]
+    greetings = [message for message in messages if message["text"].startswith("Hi Ann")]
+    assert sorted((m["to"], m["text"]) for m in greetings) == [
+        (person["id"], f"Hi {person['first_name']}") for person in people
+    ]
+    logged = [entry["message_ids"] for entry in stack.api.results(f"{path}log/")]
+    assert sorted(logged) == sorted([message["id"]] for message in greetings)
+    assert stack.sandbox.get("/violations")["violations"] == []
+    assert bot.token not in "".join(log.read_text() for log in stack.state.logs.glob("*.log"))
+
+
+def test_workers_that_race_for_an_account_never_connect_twice(stack):
+    broadcast = Broadcast(stack)
+    with redis.from_url(stack.info["redis_url"]) as server:
+        # With the keys gone, each wake-up starts a turn, and only PostgreSQL keeps them apart.
+        for _ in range(10):
+            server.delete(f"pregon:lease:{broadcast.bot.account}")
+            stack.api.post(f"{broadcast.path}pause/")
+            stack.api.post(f"{broadcast.path}resume/")
+
+    broadcast.ends_with_one_message_each()
+
+
+def test_a_killed_holder_is_succeeded(stack):
+    broadcast = Broadcast(stack, 120)
+
+    os.kill(broadcast.holder(), signal.SIGKILL)
+
+    assert len(broadcast.arrived()) < 120
+    broadcast.ends_with_one_message_each()
+
+
+def test_a_holder_frozen_past_the_lease_keeps_the_account_and_thaws_harmlessly(stack):
+    broadcast = Broadcast(stack, 120)
+    holder, epoch = broadcast.holder(), broadcast.epoch()
+
+    os.kill(holder, signal.SIGSTOP)
+    try:
+        with redis.from_url(stack.info["redis_url"]) as server:
+            stack.wait_until(lambda: not server.exists(f"pregon:lease:{broadcast.bot.account}"))
+        # Two sweeps, each of which sends other workers to an account that looks free in Redis.
+        thaw = time.monotonic() + 4
+        stack.wait_until(lambda: time.monotonic() > thaw)
+        assert broadcast.epoch() == epoch
+    finally:
+        os.kill(holder, signal.SIGCONT)
+
+    broadcast.ends_with_one_message_each()
+
+
+def test_emptying_redis_loses_nothing(stack):
+    broadcast = Broadcast(stack)
+
+    with redis.from_url(stack.info["redis_url"]) as server:
+        server.flushall()
+
+    broadcast.ends_with_one_message_each()
+
+
+@pytest.mark.parametrize(("server", "how"), [("redis", "SIGKILL"), ("postgres", "SIGQUIT")])
+def test_a_server_restarts_in_mid_campaign(stack, server, how):
+    broadcast = Broadcast(stack, 120)
+
+    stack.signal(server, getattr(signal, how))
+
+    broadcast.ends_with_one_message_each()
+
+
+def test_a_rolling_restart_hands_the_account_on_with_nothing_in_doubt(stack):
+    broadcast = Broadcast(stack, 200)
+    holder = broadcast.holder()
+
+    os.kill(holder, signal.SIGTERM)
+    stack.wait_until(lambda: holder not in stack.pids("normal"), "the old worker to leave")
+
+    broadcast.ends_with_one_message_each()
+    assert {entry["outcome"] for entry in stack.api.results(f"{broadcast.path}log/")} == {"sent"}
