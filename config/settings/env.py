@@ -1,5 +1,6 @@
 """Reads the environment, and remembers each variable for the settings page of the manual."""
 
+import inspect
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,13 +21,22 @@ class Variable:
     name: str
     default: str
     meaning: str
+    module: str
 
 
 VARIABLES: list[Variable] = []
 
 
+def _asker() -> str:
+    """The settings module that is reading a variable."""
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_globals["__name__"] == __name__:
+        frame = frame.f_back
+    return str(frame.f_globals["__name__"]) if frame else ""
+
+
 def _read(name: str, default: str, meaning: str, parse: Callable[[str], T], expected: str) -> T:
-    VARIABLES.append(Variable(name, default, meaning))
+    VARIABLES.append(Variable(name, default, meaning, _asker()))
     value = os.environ.get(name, "").strip() or default
     try:
         return parse(value)

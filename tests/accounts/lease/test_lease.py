@@ -25,6 +25,12 @@ def connections(sandbox, account):
     return sandbox.account(account.telegram_id)["connections_open"]
 
 
+def go_online(held, sandbox):
+    held.connect()
+    login.me(held.telegram)
+    assert connections(sandbox, held.account) == 1
+
+
 def test_one_process_cannot_hold_an_account_twice(bot):
     with lease(bot):
         shared_redis.client().flushdb()
@@ -37,7 +43,7 @@ def test_one_process_cannot_hold_an_account_twice(bot):
 def test_an_error_still_disconnects_releases_and_marks_clean(bot, sandbox):
     def fail_while_connected():
         with lease(bot) as held:
-            held.connect()
+            go_online(held, sandbox)
             raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
@@ -82,7 +88,7 @@ def test_the_wait_ends_when_the_old_holder_reports_that_it_closed(bot, settings)
 def test_a_holder_that_loses_its_database_lock_hangs_up(bot, sandbox, settings):
     settings.LEASE_SECONDS = 3
     with lease(bot) as held:
-        held.connect()
+        go_online(held, sandbox)
 
         sql.rows(END_THE_LOCKS_CONNECTION)
 
@@ -94,7 +100,7 @@ def test_a_holder_that_loses_its_database_lock_hangs_up(bot, sandbox, settings):
 def test_a_holder_whose_key_went_to_another_hangs_up_and_leaves_that_key(bot, sandbox, settings):
     settings.LEASE_SECONDS = 3
     with lease(bot) as held:
-        held.connect()
+        go_online(held, sandbox)
 
         shared_redis.client().set(nudges.lease_key(bot.pk), "bulk:another")
 
