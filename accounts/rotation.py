@@ -13,6 +13,10 @@ from accounts import keyring, vault
 from accounts.keyring import VaultError
 from accounts.models import Secret
 from accounts.workspaces import sql
+from accounts.workspaces.hooks import Hook
+
+#: For apps that keep something under a key outside the vault. It runs across workspaces.
+resealing: Hook[[], None] = Hook()
 
 _ROTATING = 33  # the class of an advisory lock
 
@@ -81,6 +85,7 @@ def reseal_all() -> Report:
             report.moved += _reseal(pk)
         except VaultError as error:
             report.unreadable.append(str(error))
+    resealing()
     return report
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from accounts import keyring, rotation
+from accounts.workspaces.errors import Refusal
 from accounts.workspaces.scoping import everywhere
 
 _FROM_THE_ENVIRONMENT = (
@@ -35,7 +36,7 @@ class Command(BaseCommand):
             with everywhere():
                 self._choose_key(new_key)
                 self._move()
-        except keyring.VaultError as error:
+        except (keyring.VaultError, Refusal) as error:
             raise CommandError(error) from None
 
     def _choose_key(self, new_key: bool | None) -> None:
