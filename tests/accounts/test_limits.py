@@ -11,11 +11,11 @@ from accounts import limits
 from accounts.models import Account, DailyUse, FloodEpisode
 from accounts.workspaces.models import Alert, Event
 from messaging import singles
-from messaging.audience.models import Contact
+from messaging.audience.models import Contact, Subscription
 from messaging.content import Message
 from messaging.models import Delivery
 from tests.support.api import problem
-from tests.support.campaigns import enrol, idle_account, launch
+from tests.support.campaigns import idle_account, launch
 from tests.support.sending import mail
 
 
@@ -106,7 +106,7 @@ def test_the_pace_holds_from_one_turn_to_the_next(api, bot, subscribe, sandbox, 
         workers.drain(until=lambda count=count: len(arrivals(sandbox, bot)) == count)
 
     assert min(later - earlier for earlier, later in pairwise(arrivals(sandbox, bot))) > 0.35
-    assert sandbox.account(bot.telegram_id)["connections"] > len(people)
+    assert sandbox.account(bot.telegram_id)["connections_opened"] > len(people)
 
 
 def test_the_daily_limit_holds_across_turns_and_spares_replies(
@@ -127,12 +127,19 @@ def test_the_daily_limit_holds_across_turns_and_spares_replies(
     workers.drain(until=lambda: len(arrivals(sandbox, bot)) == 8)
 
 
-def test_a_burst_is_one_episode_and_its_longest_wait_wins(
-    api, bot, subscribe, sandbox, workers, unlimited
-):
-    sandbox.settings(latency_ms=200)
+def test_the_longest_wait_wins(workspace):
+    account, written_at = idle_account(workspace), timezone.now()
+
     for seconds in (100, 900, 300):
-        sandbox.fault(bot.telegram_id, error=f"FLOOD_WAIT_{seconds}")
+        limits.flood_wait(account, seconds, written_at=written_at)
+
+    assert round((account.wait_until - written_at) / timedelta(minutes=1)) == 15
+    assert FloodEpisode.objects.get().seconds == 900
+
+
+def test_a_burst_is_one_episode(api, bot, subscribe, sandbox, workers, unlimited):
+    sandbox.settings(latency_ms=100)
+    sandbox.fault(bot.telegram_id, error="FLOOD_WAIT_900")
     mailing = mail(bot, subscribe(bot, 10))
 
     workers.drain()
@@ -189,7 +196,7 @@ def test_in_a_cooldown_a_bot_broadcasts_at_half_pace(api, connect, subscribe, sa
 def test_in_a_cooldown_a_user_account_only_replies(api, connect, sandbox, workers):
     user = connect("user", messages_per_second=1)
     asker = wrote_to(user, sandbox, workers)
-    enrol(user, [asker])
+    Subscription.objects.update(status="subscribed")
     api.post(f"accounts/{user.pk}/cooldown/", {"hours": 1})
     mail(user, [asker])
     reply(user, asker)

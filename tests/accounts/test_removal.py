@@ -32,7 +32,7 @@ def test_removing_logs_out_hides_the_account_and_keeps_the_proof(
 
 
 def test_the_session_is_kept_until_telegram_confirms_its_end(api, bot, sandbox, workers):
-    sandbox.fault(bot.telegram_id, method="auth.LogOut", error="INTERNAL_SERVER_ERROR")
+    sandbox.fault(bot.telegram_id, method="auth.logOut", error="INTERNAL_SERVER_ERROR")
     api.delete(f"accounts/{bot.pk}/")
     workers.drain()
     assert Secret.objects.count() == sandbox.account(bot.telegram_id)["sessions"] == 1

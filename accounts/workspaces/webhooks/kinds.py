@@ -37,7 +37,10 @@ VERBS = {
     ),
     "message": ("received",),
     "link": ("clicked",),
-    "account": ("flood_wait", "cooldown", "halted", "banned", "logged_out"),
+    "account": (
+        *("logged_in", "flood_wait", "cooldown", "halted"),
+        *("resumed", "banned", "logged_out", "removed"),
+    ),
 }
 
 

@@ -9,7 +9,7 @@ from tests.support.api import problem
 from tests.support.sending import mail
 from tests.support.workers import wait_for
 
-LOG_IN = "auth.ImportBotAuthorization"
+LOG_IN = "auth.importBotAuthorization"
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def test_a_send_only_bot_never_subscribes_to_updates(api, sandbox, working):
 
 def test_a_login_goes_on_when_telegram_answers_again(api, sandbox, workers, impatient):
     bot = sandbox.new_bot()
-    sandbox.fault(bot.id, method="updates.GetState", drop="connection")
+    sandbox.fault(bot.id, method="updates.getState", drop="connection")
     account_id = post(api, bot.token).json()["id"]
 
     tasks.advance_login.run(account_id)

@@ -89,7 +89,7 @@ def test_a_qr_code_logs_in_at_another_data_centre_with_a_password(api, sandbox, 
 def test_a_code_that_worked_is_not_lost_with_the_connection(api, sandbox, working):
     user = sandbox.new_user()
     account = start(api, phone=user.phone)
-    sandbox.fault(user.id, method="updates.GetState", drop="connection")
+    sandbox.fault(user.id, method="updates.getState", drop="connection")
 
     give_code(api, account, sandbox, user)
 
@@ -125,7 +125,7 @@ def test_logging_in_again_must_be_as_the_same_account(api, connect, sandbox, wor
 
 def test_a_long_wait_refuses_the_number_until_it_ends(api, sandbox, working):
     user = sandbox.new_user()
-    sandbox.fault(user.id, method="auth.SendCode", error="FLOOD_WAIT_86400")
+    sandbox.fault(user.id, method="auth.sendCode", error="FLOOD_WAIT_86400")
 
     for spelling in (user.phone, user.phone.replace("+", "00")):
         assert problem(api.post("accounts/", {"phone": spelling}), 409) == ("phone", "flood_wait")
