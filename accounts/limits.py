@@ -67,6 +67,12 @@ def may_broadcast(account: Account) -> bool:
     return account.is_bot or not account.cooling
 
 
+def campaign_rate(account: Account) -> float:
+    """Messages a second that a campaign gets now: 0 while anything holds it up."""
+    open_now = account.can_send and may_broadcast(account) and left_today(account) != 0
+    return rate(account) if open_now else 0
+
+
 def left_today(account: Account) -> int | None:
     """None where the account has no daily limit."""
     if account.daily_limit is None:

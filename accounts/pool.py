@@ -17,7 +17,7 @@ def rank(accounts: Iterable[Account]) -> list[Account]:
         left = limits.left_today(account)
         return (
             account.state != Account.State.ACTIVE,
-            not (account.can_send and limits.may_broadcast(account) and left != 0),
+            limits.campaign_rate(account) == 0,
             -account.health,
             -inf if left is None else -left,
             -account.level,

@@ -61,9 +61,7 @@ def log_in(request: HttpRequest, account: Account) -> HttpResponseBase:
     if answer := _submit(request, form, lambda **given: _answer(account, **given), button="resend"):
         return answer
     if request.method == "POST" and not Login.objects.filter(pk=login.pk, step=login.step).exists():
-        for errors in form.errors.values():
-            messages.error(request, " ".join(map(str, errors)))
-        return _elsewhere(account)
+        return _give_up(request, account, form)
     return _page(request, "login", form, login=login, problem=_problem(login, form))
 
 
@@ -81,6 +79,8 @@ def _start_again(request: HttpRequest, account: Account) -> HttpResponseBase:
     form = form_class() if "qr" in request.POST else bound(request, form_class)
     if answer := _submit(request, form, begin, button="qr"):
         return answer
+    if not Account.objects.filter(pk=account.pk).exists():
+        return _give_up(request, account, form)
     problem = _problem(getattr(account, "login", None), form)
     return _page(request, "login_again", form, account=account, problem=problem)
 
@@ -103,6 +103,13 @@ def _next_url(request: HttpRequest, login: Login) -> str:
         return url_of(login.account, "log_in")
     messages.success(request, _("%(account)s is connected.") % {"account": login.account})
     return url_of(login.account)
+
+
+def _give_up(request: HttpRequest, account: Account, form: forms.Form) -> HttpResponseBase:
+    """The refusal ended the login, so there is no form left to show it on."""
+    for errors in form.errors.values():
+        messages.error(request, " ".join(map(str, errors)))
+    return _elsewhere(account)
 
 
 def _elsewhere(account: Account) -> HttpResponseBase:

@@ -103,10 +103,10 @@ class AccountAdmin(console.ReadOnlyAdmin[Account]):
         today = account.days.filter(day=timezone.now().date()).first()
         return {
             "next_step": standing.next_step(account),
-            "tone": "warning" if _active(account) else console.tone_of(account.state),
+            "urgency": "warning" if _active(account) else console.tone_of(account.state),
             "sent": today.sent if today else 0,
             "counted": today.counted if today else 0,
-            "pace": _pace(limits.rate(account) if limits.may_broadcast(account) else 0),
+            "pace": _pace(limits.campaign_rate(account)),
             "usual_pace": _pace(limits.usual_rate(account)),
         }
 

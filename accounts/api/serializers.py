@@ -86,7 +86,7 @@ class AccountSerializer(ModelSerializer[Account]):
         return limits.highest_rate(account)
 
     def get_pace(self, account: Account) -> float:
-        return round(limits.rate(account), 3)
+        return round(limits.campaign_rate(account), 3)
 
     def get_left_today(self, account: Account) -> int | None:
         return limits.left_today(account)

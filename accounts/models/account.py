@@ -61,7 +61,9 @@ class Account(Owned):
         ]
 
     def __str__(self) -> str:
-        return f"@{self.username}" if self.username else self.name or f"#{self.pk}"
+        if self.username:
+            return f"@{self.username}"
+        return self.name or f"{self.get_kind_display()} {self.pk}"
 
     @classmethod
     def listed(cls) -> "models.QuerySet[Account]":

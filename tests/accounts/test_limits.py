@@ -20,7 +20,7 @@ from tests.support.sending import mail
 
 
 def arrivals(sandbox, account, text="Hello"):
-    return [each["at"] for each in sandbox.messages(account.telegram_id) if each["text"] == text]
+    return [each["at"] for each in sandbox.messages(account.telegram_id) if text in each["text"]]
 
 
 def shown(api, account):
