@@ -5,3 +5,10 @@ from django.utils.translation import gettext_lazy as _
 class ImportsConfig(AppConfig):
     name = "messaging.audience.imports"
     verbose_name = _("Imports")
+
+    def ready(self) -> None:
+        from messaging.audience import dossier, erasure
+        from messaging.audience.imports import traces
+
+        erasure.erasing.register(traces.forget)
+        dossier.sections.register(traces.held_on)

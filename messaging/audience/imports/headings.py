@@ -1,0 +1,120 @@
+"""What the names of columns mean, in the spellings of people and of other tools."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Mapping
+from typing import TypeVar
+
+from messaging.audience import fields
+
+T = TypeVar("T")
+
+#: How surely a heading names the Telegram id.
+SURE, LIKELY = 2, 1
+
+
+def plain(text: str) -> str:
+    """Without case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text[:200].casefold())))
+
+
+def words(spellings: Mapping[T, str]) -> dict[str, T]:
+    return {plain(word): meaning for meaning, each in spellings.items() for word in each.split()}
+
+
+# `id` and `user_id` are not here: as often as not they are another system's numbers.
+_IDS = words(
+    {
+        SURE: "telegramid telegramids tgid idtelegram idtg iddetelegram telegramuserid tguserid "
+        "telegramchatid tgchatid chatid chatids idchat iddechat urntelegram usertelegramid "
+        "телеграмid idтелеграм idчата",
+        LIKELY: "telegram tg platformid messengerid peerid urn",
+    }
+)
+_TARGETS = words(
+    {
+        "first_name": "firstname first givenname forename fname nombre prénom vorname имя імя "
+        "name fullname displayname contactname nome фио",
+        "last_name": "lastname last surname familyname lname apellido apellidos sobrenome "
+        "nachname фамилия прізвище",
+        "username": "username telegramusername tgusername handle usuario юзернейм",
+        "language": "language lang languagecode langcode locale idioma sprache langue язык мова",
+        "timezone": "timezone tz zonahoraria часовойпояс",
+        "external_id": "externalid yourid",
+        "tags": "tags tag labels etiquetas теги метки",
+        "status": "status subscriptionstatus subscriberstatus contactstatus статус",
+        "subscribed": "subscribed issubscribed active isactive optin optedin suscrito подписан",
+        "stopped": "unsubscribed isunsubscribed unsubscribedat unsubscribedon unsubscribedate "
+        "unsubscribe stopped isstopped stoppedat optout optedout optedoutat donotcontact baja "
+        "отписан отписался",
+        "blocked": "blocked isblocked blockedat botblocked blockedbot isbotblocked banned "
+        "isbanned bloqueado заблокирован",
+        "deleted": "deleted isdeleted deletedat deactivated",
+        "platform": "platform messenger channel channeltype plataforma платформа мессенджер",
+    }
+)
+_WHOLE_NAMES = frozenset(("name", "fullname", "displayname", "contactname", "фио"))
+_OTHER_KNOWN = re.compile(r"id|userid|e?mail|phone(number)?")
+_CYRILLIC = dict(
+    zip(
+        "абвгдежзиклмнопрстуфхцчшщыэюяієґ",
+        "a b v g d e zh z i k l m n o p r s t u f kh ts ch sh shch y e yu ya i ye g".split(),  # noqa: SIM905
+        strict=True,
+    )
+) | {"ь": "", "ъ": "", "ß": "ss"}
+
+_PHONE = re.compile(r"phone|mobil|movil|^tel$|telefon|телефон|whatsapp|urntel$")
+_CODE = re.compile(r"(^|_)(id|uuid|zip|postcode|postal|code|plz|cp|sku|indeks)(_|$)")
+_DATE = re.compile(r"(^|_)(date|joined|created|birthday|born|since|fecha|data|datum)|_(at|on)$")
+
+
+def id_sureness(heading: str) -> int:
+    return _IDS.get(_bare(heading), 0)
+
+
+def target(heading: str) -> str | None:
+    return _TARGETS.get(_bare(heading))
+
+
+def is_whole_name(heading: str) -> bool:
+    return _bare(heading) in _WHOLE_NAMES
+
+
+def rank(cells: list[str]) -> tuple[int, int]:
+    """How much a row looks like a header."""
+    known = (id_sureness(c) or target(c) or _OTHER_KNOWN.fullmatch(_bare(c)) for c in cells)
+    return max(map(id_sureness, cells), default=0), sum(map(bool, known))
+
+
+def unnamed(place: int) -> str:
+    return f"Column {place}"
+
+
+def field_key(heading: str) -> str:
+    letters = unicodedata.normalize("NFKD", re.sub("(?<=[a-z])(?=[A-Z])", "_", heading).lower())
+    latin = "".join(_CYRILLIC.get(c, c) for c in letters if not unicodedata.combining(c))
+    key = "_".join(re.findall("[a-z0-9]+", latin))
+    if not plain(latin).isascii() or not key:
+        key = f"{key[:20] or 'field'}_{zlib.crc32(plain(heading).encode()):x}"
+    if key in fields.RESERVED or key[0].isdigit():
+        key = f"imported_{key}"
+    return key[:40].rstrip("_")
+
+
+def is_phone(heading: str) -> bool:
+    return bool(_PHONE.search(plain(heading)))
+
+
+def suggests_codes(heading: str) -> bool:
+    """Its digits name something, and are no amount."""
+    return is_phone(heading) or bool(_CODE.search(field_key(heading)))
+
+
+def suggests_dates(heading: str) -> bool:
+    return bool(_DATE.search(field_key(heading)))
+
+
+def _bare(heading: str) -> str:
+    """A remark in brackets, as in "Telegram ID (required)", changes nothing."""
+    return plain(re.sub(r"\s*[(\[][^0-9]*[)\]]\W*$", "", heading[:200]))

@@ -1,0 +1,154 @@
+"""What a user does with an import: upload it, run it again, cancel it."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from django.conf import settings
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import connection, transaction
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from accounts.models import Account
+from accounts.workspaces import events, jobs
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.errors import Conflict, Refusal
+from accounts.workspaces.rest.parsing import TooLarge
+from messaging.audience import values
+from messaging.audience.imports import checkpoints, staging
+from messaging.audience.imports.models import COUNTS, Import
+from messaging.audience.imports.reading import encodings, workbooks
+
+LONGEST_SOURCE = 500
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+
+
+@transaction.atomic
+def begin(
+    account: Account,
+    file: "File[bytes]",
+    consent_source: str,
+    *,
+    by: Actor,
+    dry_run: bool = False,
+    enrol: bool = False,
+    guided: bool = False,
+    **options: Any,
+) -> Import:
+    """Follow it with `store`, outside any transaction. The row comes first, so no file is lost."""
+    require_bot(account)
+    _check_size(file)
+    source = Import.objects.create(
+        workspace_id=account.workspace_id,
+        account=account,
+        name=values.storable((file.name or "").rpartition("/")[2], 200),
+        consent_source=_stated(consent_source),
+        uploader=by.label[:200],
+        language=translation.get_language() or settings.LANGUAGE_CODE,
+        dry_run=dry_run,
+        enrol=enrol,
+        guided=guided,
+        options=_checked(options),
+        file=f"imports/{account.workspace_id}/{secrets.token_hex(16)}",
+        size=file.size,
+    )
+    events.record("import.uploaded", source, by=by, account=account.pk, dry_run=dry_run)
+    return source
+
+
+def store(source: Import, file: "File[bytes]") -> None:
+    name = source.file
+    # The storage may be far away, and the pool's connections are few.
+    if not connection.in_atomic_block:
+        connection.close()
+    file.seek(0)
+    name = default_storage.save(name, file)
+    try:
+        checkpoints.enter(source, Import.Stage.OPENING, file=name)
+    except checkpoints.Overtaken:
+        default_storage.delete(name)
+        source.refresh_from_db()
+    wake(source)
+
+
+@transaction.atomic
+def run(
+    source: Import, *, by: Actor, dry_run: bool = False, enrol: bool | None = None, **options: Any
+) -> None:
+    """Go through the rows again: for real after a dry run, or with another mapping."""
+    source.refresh_from_db(from_queryset=Import.objects.select_for_update(no_key=True))
+    if source.running:
+        raise Conflict(_("This import is still running."), code="running")
+    if not source.staged:
+        raise Conflict(_("This import's rows are gone. Upload the file again."), code="rows_gone")
+    require_bot(source.account)
+    source.options |= options
+    staging.targets_of(source)
+    checkpoints.enter(
+        source,
+        Import.Stage.MAPPING,
+        status=Import.Status.RUNNING,
+        options=source.options,
+        dry_run=dry_run,
+        enrol=source.enrol if enrol is None else enrol,
+        guided=False,
+        finished_at=None,
+        **dict.fromkeys(("code", "detail"), ""),
+        **dict.fromkeys((*COUNTS, "duplicates", "percent"), 0),
+    )
+    events.record("import.started", source, by=by, dry_run=dry_run)
+    wake(source)
+
+
+@transaction.atomic
+def cancel(source: Import, *, by: Actor) -> None:
+    """Those who were imported so far stay. The rest of the file is deleted."""
+    source.refresh_from_db(from_queryset=Import.objects.select_for_update(no_key=True))
+    if not (source.running or source.staged):
+        raise Conflict(_("This import is over."), code="over")
+    checkpoints.save(source, staged=False)
+    if source.status in (Import.Status.RUNNING, Import.Status.WAITING):
+        checkpoints.fail(source, Refusal(_("It was cancelled."), code="cancelled"), by=by)
+    wake(source)
+
+
+def wake(source: Import) -> None:
+    jobs.named("messaging.audience.imports.advance").enqueue(source.pk)
+
+
+def require_bot(account: Account) -> None:
+    if not account.is_bot:
+        detail = _(
+            "Only a bot's subscribers can be imported. A user account may write only to people "
+            "who sent it its keyword."
+        )
+        raise Refusal(detail, code="not_a_bot", field="account")
+    if account.state == Account.State.REMOVED:
+        raise Refusal(_("This bot was removed."), code="removed", field="account")
+
+
+def _stated(consent_source: str) -> str:
+    if stated := values.text(consent_source, "consent_source", longest=LONGEST_SOURCE):
+        return stated
+    detail = _("Say where and how these people agreed to hear from this bot.")
+    raise Refusal(detail, code="required", field="consent_source")
+
+
+def _check_size(file: "File[bytes]") -> None:
+    if file.size > workbooks.most_bytes():
+        detail = _("The file is larger than the limit of %(size)d MB. Split it.")
+        raise TooLarge(detail % {"size": settings.IMPORT_MEGABYTES}, code="too_large", field="file")
+    workbooks.check_size(file)
+
+
+def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value}
+    if "encoding" in given:
+        given["encoding"] = encodings.named(given["encoding"])
+    if "separator" in given:
+        given["separator"] = mark = _SEPARATORS.get(given["separator"], given["separator"])
+        if len(mark) != 1 or mark.isalnum() or mark in "\"'\r\n":
+            raise Refusal(_("Give one character, such as ; or the word tab."), field="separator")
+    return given
