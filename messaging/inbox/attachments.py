@@ -1,0 +1,73 @@
+"""Files that came with messages. Each is fetched when somebody wants it, and not before.
+
+Anybody can write to a bot, so fetching them all would let strangers fill the disk.
+"""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.models import Account
+from accounts.mtproto import updates
+from accounts.mtproto.requests import MediaRef
+from accounts.workspaces import jobs
+from messaging.audience import values
+from messaging.inbox.models import Attachment
+
+Status = Attachment.Status
+
+
+def describe(account: Account, entry_id: int, reported: updates.Attachment) -> None:
+    info = reported.file
+    size = max(info.size, 0) if info else 0
+    status = Status.TOO_BIG if size > settings.INBOX_FILE_BYTES else Status.REMOTE
+    Attachment.objects.create(
+        workspace_id=account.workspace_id,
+        entry_id=entry_id,
+        account=account,
+        kind=reported.kind,
+        name=values.storable(info.name, 255) if info else "",
+        mime_type=values.storable(info.mime_type, 100) if info else "",
+        size=size,
+        status=status if reported.ref else Status.UNAVAILABLE,
+        ref=reported.ref and _as_json(reported.ref),
+    )
+
+
+def replace(account: Account, entry_id: int, reported: updates.Attachment) -> None:
+    """An edit names the message's file again, be it the same or another."""
+    earlier = Attachment.objects.filter(entry=entry_id)
+    if not (reported.ref and earlier.filter(ref__id=reported.ref.id).exists()):
+        delete(earlier)
+        describe(account, entry_id, reported)
+
+
+def _as_json(ref: MediaRef) -> dict[str, Any]:
+    return asdict(ref) | {"file_reference": ref.file_reference.hex()}
+
+
+def ref_of(attachment: Attachment) -> MediaRef:
+    stored = dict(attachment.ref or {})
+    return MediaRef(**stored | {"file_reference": bytes.fromhex(stored["file_reference"])})
+
+
+def want(chosen: QuerySet[Attachment]) -> None:
+    """Have those fetched that are still at Telegram."""
+    remote = chosen.filter(status=Status.REMOTE)
+    if accounts := set(remote.values_list("account", flat=True)):
+        remote.update(status=Status.WANTED, due_at=timezone.now(), failures=0)
+    for account_id in accounts:
+        jobs.named("messaging.inbox.fetch_files").enqueue(account_id)
+
+
+def delete(chosen: QuerySet[Attachment]) -> None:
+    """Call it in a transaction. The lock keeps a fetch from adding a file meanwhile."""
+    for name in filter(None, chosen.select_for_update(of=["self"]).values_list("file", flat=True)):
+        transaction.on_commit(partial(default_storage.delete, name), robust=True)
+    chosen.delete()

@@ -1,0 +1,114 @@
+"""What members do with a conversation."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.functions import Left
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.workspaces import events
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.errors import Refusal
+from accounts.workspaces.models import Membership
+from messaging.audience import values
+from messaging.inbox import words
+from messaging.inbox.models import Conversation, Entry
+
+Status = Conversation.Status
+
+LONGEST_NOTE = 4096
+_PREVIEW = 120
+_MOST_COUNTED = 10_000
+
+
+def unanswered_count() -> int:
+    """For the workspace in scope. It reads one small index, and stops at 10,000."""
+    return Conversation.objects.filter(waiting_since__isnull=False)[:_MOST_COUNTED].count()
+
+
+def listed() -> QuerySet[Conversation]:
+    """Each with the start of its latest message as `preview`."""
+    said = Entry.objects.filter(conversation=OuterRef("pk")).exclude(source=Entry.Source.NOTE)
+    latest = said.order_by("-at", "-id").values(start=Left("text", _PREVIEW))[:1]
+    rows = Conversation.objects.select_related("contact", "account", "assignee__user")
+    return rows.annotate(preview=Subquery(latest))
+
+
+def entries_of(conversation: Conversation) -> QuerySet[Entry]:
+    return conversation.entries.select_related("delivery", "attachment").defer("words")
+
+
+def assignable() -> QuerySet[Membership]:
+    members = Membership.objects.exclude(role=Membership.Role.VIEWER)
+    return members.filter(user__is_active=True).select_related("user").order_by("user__username")
+
+
+@transaction.atomic
+def assign(conversation: Conversation, member: Membership | None, *, by: Actor) -> None:
+    if member and not assignable().filter(pk=member.pk).exists():
+        detail = _("%(member)s cannot answer conversations. Choose an agent, editor or owner.")
+        raise Refusal(detail % {"member": member}, code="cannot_answer", field="assignee")
+    _set(conversation, assignee=member)
+    events.record("conversation.assigned", conversation, by=by, assignee=member and member.pk)
+
+
+@transaction.atomic
+def move(conversation: Conversation, status: str, *, by: Actor) -> None:
+    """Closing says that nothing more needs an answer. Their next message opens it again."""
+    settled = {"unread": 0, "waiting_since": None} if status == Status.CLOSED else {}
+    _set(conversation, status=status, **settled)
+    verb = "closed" if status == Status.CLOSED else "reopened"
+    events.record(f"conversation.{verb}", conversation, by=by)
+
+
+def mark_read(conversation: Conversation, *, seen: int | None = None) -> None:
+    """`seen` is the greatest id of an entry that the reader was shown. Later ones stay unread."""
+    chosen = Conversation.objects.filter(pk=conversation.pk, unread__gt=0)
+    with transaction.atomic():
+        # With the row locked, no message can arrive between the look and the change.
+        if chosen.select_for_update(no_key=True).first():
+            theirs = conversation.entries.filter(source=Entry.Source.PERSON)
+            if seen is None or not theirs.filter(pk__gt=seen).exists():
+                _set(conversation, unread=0)
+
+
+def mark_unread(conversation: Conversation) -> None:
+    Conversation.objects.filter(pk=conversation.pk, unread=0).update(unread=1)
+    conversation.refresh_from_db(fields=["unread"])
+
+
+def add_note(conversation: Conversation, text: str, *, by: Actor) -> Entry:
+    """Only members see it."""
+    text = typed(text, longest=LONGEST_NOTE)
+    if not text:
+        raise Refusal(_("Write the note first."), code="required", field="text")
+    return conversation.entries.create(
+        workspace_id=conversation.workspace_id,
+        source=Entry.Source.NOTE,
+        author=by.label,
+        text=text,
+        words=words.vector(text),
+        at=max(timezone.now(), conversation.last_at).replace(microsecond=0),
+    )
+
+
+def typed(text: str, *, longest: int) -> str:
+    """What somebody typed, with a browser's line endings made plain."""
+    text = text.replace("\r\n", "\n").strip()
+    if len(text) > longest:
+        detail = _("This has %(length)d characters, and %(longest)d fit. Shorten or split it.")
+        raise Refusal(
+            detail % {"length": len(text), "longest": longest}, code="too_long", field="text"
+        )
+    if values.UNSTORABLE.search(text):
+        detail = _("The text holds a control character. Remove it.")
+        raise Refusal(detail, code="bad_character", field="text")
+    return text
+
+
+def _set(conversation: Conversation, **changes: Any) -> None:
+    Conversation.objects.filter(pk=conversation.pk).update(**changes)
+    for name, value in changes.items():
+        setattr(conversation, name, value)

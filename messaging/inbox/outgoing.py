@@ -1,0 +1,54 @@
+"""Shows in a conversation what Pregon sent to the person."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from messaging.audience.models import Destination
+from messaging.content import ContentError, Message, Renderer
+from messaging.inbox import entries
+from messaging.inbox.entries import Draft
+from messaging.inbox.models import Entry
+from messaging.models import Content, Delivery, Mailing
+
+_NAMES = ("first_name", "last_name", "username", "title", "language")
+_SOURCES: dict[str, Entry.Source] = {
+    Mailing.Purpose.DIRECT: Entry.Source.DIRECT,
+    Mailing.Purpose.REPLY: Entry.Source.AUTOMATIC,
+}
+
+
+def show(delivery: Delivery) -> None:
+    """A broadcast is left out until it is answered: see `prompts`."""
+    source = _SOURCES.get(delivery.mailing.purpose)
+    account, person, content = delivery.account, delivery.destination, delivery.content
+    if source and account and content and person and person.kind == Destination.Kind.PERSON:
+        entries.add_queued(
+            account, person.pk, draft(source, delivery.pk, content, person, timezone.now())
+        )
+
+
+def draft(
+    source: Entry.Source, delivery_id: int, content: Content, person: Destination, at: datetime
+) -> Draft:
+    message = Message.from_json(content.message)
+    return Draft(
+        source,
+        _as_read(message, content, person),
+        at,
+        delivery_id=delivery_id,
+        media_ids=list(message.media_ids),
+        variant=content.variant,
+    )
+
+
+def _as_read(message: Message, content: Content, person: Destination) -> str:
+    varies = message.translations or message.poll or "{" in message.text
+    if message.format == "plain" and not varies:
+        return message.text
+    values = person.fields | {name: getattr(person, name) for name in _NAMES} | content.variables
+    try:
+        body = Renderer(message, premium=True).render(values, language=person.language)
+    except ContentError:
+        return message.text
+    return "\n• ".join([body.poll.question, *body.poll.options]) if body.poll else body.text

@@ -1,0 +1,59 @@
+"""A member's answer in a conversation. It goes on the urgent lane, from the same account."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts.models import Account
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.errors import Conflict, Refusal
+from messaging import composing, reasons, singles
+from messaging.audience import people, permission
+from messaging.content import limits
+from messaging.inbox import conversations
+from messaging.inbox.models import Conversation, Entry
+from messaging.models import Mailing, Media
+
+
+def why_not(conversation: Conversation) -> Conflict | None:
+    if conversation.account.state == Account.State.REMOVED:
+        return Conflict(reasons.explain("account_removed"), code="account_removed")
+    reason = permission.why_not(conversation.account, conversation.contact, Mailing.Purpose.REPLY)
+    return Conflict(reasons.explain(reason), code=reason) if reason else None
+
+
+@transaction.atomic
+def send(
+    conversation: Conversation,
+    text: str = "",
+    media: Sequence[Media] = (),
+    *,
+    by: Actor,
+    owns_media: bool = False,
+    token: UUID | None = None,
+) -> Entry:
+    """The text arrives as typed. With a `token` that was used here before, nothing is sent."""
+    # Intake takes this turn before it wants the conversation and the quota, in either order.
+    people.take_turn(conversation.workspace_id)
+    if token and (earlier := conversation.entries.filter(token=token).first()):
+        return earlier
+    if refusal := why_not(conversation):
+        raise refusal
+    account = conversation.account
+    longest = limits.text_limit(caption=bool(media), premium=account.premium)
+    text = conversations.typed(text, longest=longest)
+    if not (text or media):
+        raise Refusal(_("Write a reply or attach a file."), code="required", field="text")
+    # As a variable's value, what looks like Liquid stays text.
+    variables = {"reply": text} if "{" in text else {}
+    wording = {"text": "{{ reply }}" if variables else text, "media": [each.pk for each in media]}
+    message = composing.compose(wording, account=account, variables=variables, field="")
+    delivery = singles.send(
+        account, conversation.contact, message, purpose=Mailing.Purpose.REPLY, variables=variables
+    )
+    Conversation.objects.filter(pk=conversation.pk).update(unread=0, waiting_since=None)
+    shown = conversations.entries_of(conversation).filter(delivery=delivery)
+    shown.update(source=Entry.Source.AGENT, author=by.label, owns_media=owns_media, token=token)
+    return shown.get()
