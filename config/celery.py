@@ -1,6 +1,7 @@
 """The Celery app."""
 
 import os
+from importlib import import_module
 from typing import Any
 
 from celery import Celery, signals
@@ -22,6 +23,14 @@ app.conf.beat_schedule = queues.SCHEDULE
 app.autodiscover_tasks()
 # Jobs are published through `current_app`, which is per thread unless there is a default.
 app.set_default()
+
+
+@signals.celeryd_after_setup.connect
+def _load_the_client(**_: Any) -> None:
+    """kurigram takes a second to load, which a worker's first message should not wait for."""
+    sending = {queues.Queue.HIGH, queues.Queue.NORMAL, queues.Queue.LISTEN}
+    if sending & set(app.amqp.queues.consume_from):
+        import_module("accounts.mtproto.client")
 
 
 @signals.worker_shutting_down.connect

@@ -46,5 +46,6 @@ def test_the_readme_lists_every_page_and_no_link_is_broken():
 def test_tests_may_connect_to_the_listed_loopback_addresses_only():
     # Our own server stands in for the outside, so that a broken guard reaches nothing else.
     with socket.create_server(("127.0.0.2", 0)) as unlisted, socket.socket() as client:
+        address = unlisted.getsockname()
         with pytest.raises(SocketConnectBlockedError):
-            client.connect(unlisted.getsockname())
+            client.connect(address)
