@@ -10,9 +10,11 @@ class CampaignsConfig(AppConfig):
         from campaigns import contacts, revisiting, states
         from messaging import mailings
         from messaging.audience import erasure, segments
+        from messaging.audience.chats import upgrades
 
         mailings.changed.register(states.follow)
         mailings.changed.register(revisiting.announce)
         segments.offered.register(contacts.subjects)
         segments.deleting.register(contacts.require_unused)
         erasure.erasing.register(contacts.erase)
+        upgrades.merging.register(contacts.merge_chats)

@@ -10,8 +10,10 @@ from django.utils.translation import gettext as _
 
 from accounts import pool
 from accounts.models import Account
+from accounts.workspaces import sql
 from accounts.workspaces.errors import Refusal
 from campaigns.models import Campaign, NamedIds
+from campaigns.statements import array
 from messaging import composing
 from messaging.audience.chats.models import Chat, ChatList
 from messaging.audience.models import Segment, Topic
@@ -23,6 +25,13 @@ MODELS: dict[str, type[Model]] = {
     "chats": Chat,
     "chat_lists": ChatList,
 }
+
+
+_KEEP = """
+INSERT INTO campaigns_namedids (workspace_id, campaign_id, telegram_ids)
+VALUES (%(workspace)s, %(campaign)s, %(ids)s::bigint[])
+ON CONFLICT (campaign_id) DO UPDATE SET telegram_ids = excluded.telegram_ids
+"""
 
 
 @dataclass(frozen=True)
@@ -101,6 +110,8 @@ def check(audience: Audience) -> None:
         detail = _("Telegram ids cannot be mixed with segments, topics or chats.")
         raise Refusal(detail, field="audience.telegram_ids")
     for path, model, ids in _references(audience):
+        if not ids:
+            continue
         found = model._default_manager.filter(pk__in=ids).values_list("pk", flat=True)
         if missing := set(ids).difference(found):
             detail = _("This workspace has no %(noun)s with the id %(id)d.")
@@ -167,10 +178,8 @@ def named_ids(campaign: Campaign) -> list[int]:
 
 
 def keep_ids(campaign: Campaign, telegram_ids: Sequence[int]) -> None:
-    drop_ids(campaign)
-    NamedIds.objects.create(
-        workspace_id=campaign.workspace_id, campaign=campaign, telegram_ids=sorted({*telegram_ids})
-    )
+    which = {"workspace": campaign.workspace_id, "campaign": campaign.pk}
+    sql.run(_KEEP, which | {"ids": array(sorted({*telegram_ids}))})
 
 
 def drop_ids(campaign: Campaign) -> None:

@@ -8,7 +8,7 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from accounts.workspaces import sql
-from campaigns import selection
+from campaigns import statements
 from messaging import counts
 from messaging.content import Message
 from messaging.models import Content, Mailing, Tally
@@ -71,7 +71,7 @@ def running(workspace_id: int) -> list[Share]:
     mailings, now = sending.in_bulk(), timezone.now()
     if not mailings:
         return []
-    with selection.by_index():
+    with statements.by_index():
         found = sql.rows(_SHARES, {"workspace": workspace_id, "mailings": list(mailings)})
     by_mailing: dict[int, list[Share]] = defaultdict(list)
     for pk, account_id, first, reason, last in found:
@@ -108,7 +108,7 @@ def _sized(mailing: Mailing, shares: list[Share], total: int, message: object) -
 
 def _sizes(mailing: Mailing, accounts: list[int], total: int) -> dict[int, int]:
     params = {"mailing": mailing.pk, "accounts": accounts, "most": _COUNTED}
-    with selection.by_index():
+    with statements.by_index():
         sizes: dict[int, int] = dict(sql.rows(_SIZES, params))
     large = [account for account, size in sizes.items() if size == _COUNTED]
     rest = max(0, total - sum(sizes.values()))

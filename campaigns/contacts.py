@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from accounts.workspaces import sql
 from accounts.workspaces.errors import Conflict
 from campaigns.models import Campaign, Finding
+from messaging.audience.chats.models import Chat
 from messaging.audience.models import Contact, Segment, Topic
 from messaging.audience.segments import Input, Subject, Test
 from messaging.models import Delivery
@@ -46,3 +47,14 @@ def require_unused(row: Segment | Topic) -> None:
     if campaign := planned.filter(uses, Q(mailing=None) | ~Q(stage="")).first():
         detail = _("The campaign %(name)s uses it. Change or cancel that first.")
         raise Conflict(detail % {"name": campaign.name}, code="in_use")
+
+
+def merge_chats(kept: Chat, duplicate: Chat) -> None:
+    """A group and its supergroup turned out to be one chat."""
+    named = {"chats": [duplicate.pk]}
+    uses = Q(audience__contains=named) | Q(audience__contains={"exclude": named})
+    for campaign in Campaign.objects.filter(uses).order_by("pk").select_for_update(no_key=True):
+        for lists in (campaign.audience, campaign.audience.get("exclude", {})):
+            if duplicate.pk in lists.get("chats", ()):
+                lists["chats"] = sorted({*lists["chats"], kept.pk} - {duplicate.pk})
+        campaign.save(update_fields=["audience"])

@@ -94,6 +94,8 @@ def apply_edit(campaign: Campaign, message: Message, variant: int, *, by: Actor)
 def recall(campaign: Campaign, *, by: Actor) -> None:
     """Cancel it, and delete every message and Story that arrived. Recalling twice recalls once."""
     with states.locked(campaign) as held:
+        if campaign.repeat:
+            raise states.refuse(campaign, _("It repeats. Recall each of its runs."))
         if not campaign.started:
             raise states.refuse(campaign, _("It has sent nothing. Cancel it instead."))
         if campaign.recalled_at:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from math import ceil
 
 from django.utils import timezone
@@ -99,6 +99,8 @@ class _Plan:
         paid = min(self._payable, stars_cap * Campaign.MESSAGES_PER_STAR)
         shares = list(self._shares(paid / (self._payable or 1)))
         end = forecast.finish(self._campaign.workspace, shares, self._others)
+        if end and self._campaign.test_percent:
+            end += timedelta(minutes=self._campaign.test_minutes)
         billed = paid * (1 - limits.BOT_RATE / limits.PAID_RATE)
         seconds = max(0, ceil((end - self._start).total_seconds())) if end else None
         return Estimate(end, seconds, ceil(billed / Campaign.MESSAGES_PER_STAR), stars_cap)

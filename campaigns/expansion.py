@@ -1,11 +1,12 @@
 """Turns an audience into deliveries, a checkpointed chunk at a time."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from datetime import date, datetime, timedelta
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,10 +15,12 @@ from accounts.workspaces.errors import OverPlan, Refusal
 from campaigns import audiences, splitting, states
 from campaigns.assignment import Pool, Timing
 from campaigns.models import Campaign
-from campaigns.selection import Member, Position, Selection, array
+from campaigns.selection import Member, Position, Selection
+from campaigns.statements import array
 from messaging import waking
 from messaging.models import Content, Mailing
 
+Reason = Campaign.Reason
 Stage = Campaign.Stage
 Status = Campaign.Status
 
@@ -44,11 +47,10 @@ _COLUMNS = ("destination", "asked", "account", "content", "reason", "due")
 
 
 def unfinished() -> QuerySet[Campaign]:
-    return Campaign.objects.filter(
-        stage__in=[Stage.WHOLE, Stage.TEST, Stage.REST],
-        status__in=[Status.PENDING, Status.SENDING, Status.PAUSED],
-        reason="",
-    )
+    going = Q(status__in=[Status.PENDING, Status.SENDING, Status.PAUSED], reason="")
+    # Once it has expired, the rest is skipped, which needs neither quota nor a person's word.
+    moot = Q(reason__in=[Reason.QUOTA, Reason.LATE], expires_at__lte=timezone.now())
+    return Campaign.objects.filter(going | moot, stage__in=[Stage.WHOLE, Stage.TEST, Stage.REST])
 
 
 def wake(campaign: Campaign) -> None:
@@ -69,7 +71,7 @@ def has_expired(campaign: Campaign) -> bool:
 
 def hold_as_late(campaign: Campaign, due: datetime) -> None:
     detail = _("It was due at %(due)s. Resume it to send it now, or cancel it.")
-    states.hold(campaign, Campaign.Reason.LATE, detail % {"due": f"{due:%Y-%m-%d %H:%M %Z}"})
+    states.hold(campaign, Reason.LATE, detail % {"due": f"{due:%Y-%m-%d %H:%M %Z}"})
 
 
 def advance(campaign: Campaign) -> None:
@@ -85,7 +87,7 @@ def advance(campaign: Campaign) -> None:
             _expand_chunk(campaign, mailing, start)
         except Refusal as refusal:
             short = isinstance(refusal, OverPlan)
-            reason = Campaign.Reason.QUOTA if short else Campaign.Reason.INVALID
+            reason = Reason.QUOTA if short else Reason.INVALID
             states.hold(campaign, reason, refusal.detail)
 
 
@@ -103,7 +105,8 @@ def _expand_chunk(campaign: Campaign, mailing: Mailing, start: datetime) -> None
     rows = _rows(
         campaign, members, Pool(selection.senders), Timing(campaign, campaign.decide_at or start)
     )
-    with quota.reserving(campaign.workspace_id) as month:
+    charged = not all(row[_COLUMNS.index("reason")] for row in rows)
+    with quota.reserving(campaign.workspace_id) if charged else nullcontext() as month:
         _insert(mailing, rows, month)
     waking.wake_mailing(mailing)
     if following:
@@ -133,7 +136,7 @@ def _rows(
     return rows
 
 
-def _insert(mailing: Mailing, rows: list[Sequence[object]], month: date) -> None:
+def _insert(mailing: Mailing, rows: list[Sequence[object]], month: date | None) -> None:
     if rows:
         columns = dict(zip(_COLUMNS, map(array, zip(*rows, strict=True)), strict=True))
         where = {"workspace": mailing.workspace_id, "mailing": mailing.pk, "stream": mailing.stream}

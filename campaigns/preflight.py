@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Account
 from accounts.workspaces import jobs, sql
 from accounts.workspaces.errors import Refusal
-from campaigns import audiences, checks, hooks, launching, selection, splitting, states
+from campaigns import audiences, checks, hooks, launching, splitting, statements, states
 from campaigns.assignment import Pool, Timing
 from campaigns.models import Campaign, Finding, Preflight
 from campaigns.selection import Member, Position, Selection
@@ -179,6 +179,6 @@ class _Rehearsal:
 
 
 def _values(ids: list[int | None]) -> dict[int | None, dict[str, Any]]:
-    with selection.by_index():
-        found = sql.rows(_VALUES, {"ids": selection.array(ids)})
+    with statements.by_index():
+        found = sql.rows(_VALUES, {"ids": statements.array(ids)})
     return {pk: (own or {}) | dict(zip(_NAMES, names, strict=True)) for pk, own, *names in found}

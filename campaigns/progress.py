@@ -48,7 +48,7 @@ def verbs(campaign: Campaign, *, by: Actor | None = None) -> list[str]:
         "pause": campaign.status in control.RUNNING or Mailing.Status.SENDING in moving,
         "resume": stopped and campaign.reason != Campaign.Reason.APPROVAL,
         "cancel": campaign.status != Status.DRAFT and not campaign.over,
-        "retry": bool(control.retriable(campaign)),
+        "retry": campaign.status != Status.PENDING and bool(control.retriable(campaign)),
         "edit": sent and not all(message.poll for message in campaign.messages),
         "recall": sent,
         "winner": campaign.stage == Campaign.Stage.DECIDING,
@@ -63,6 +63,8 @@ def verbs(campaign: Campaign, *, by: Actor | None = None) -> list[str]:
 def of(campaign: Campaign, running: Sequence[Share] | None = None) -> Progress:
     """For several campaigns, pass each the one `backlog.running(workspace_id)`."""
     waits = list(_of_campaign(campaign))
+    if campaign.status == Status.PENDING or not campaign.started:
+        return Progress(waits, None)
     sending = campaign.mailings.filter(status=Mailing.Status.SENDING)
     if not (streams := set(sending.values_list("pk", flat=True))):
         return Progress(waits, None)

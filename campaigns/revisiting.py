@@ -9,7 +9,7 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from accounts.workspaces import events, jobs, sql
-from campaigns import expansion, selection, states
+from campaigns import expansion, statements, states
 from campaigns.models import Correction
 from messaging import counts, mailings, waking
 from messaging.models import Delivery, Mailing, Tally
@@ -84,7 +84,7 @@ def _read_chunk(correction: Correction, after: int) -> None:
         "content": mailing.contents.values_list("pk", flat=True).first(),
         "outdated": correction.outdated,
     }
-    with selection.by_index():
+    with statements.by_index():
         read, last, met, made = sql.rows(_CHUNK, params | {"after": after, "size": size})[0]
     correction.after, correction.met = (last if read == size else None), correction.met + met
     if made:

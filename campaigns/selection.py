@@ -3,17 +3,13 @@
 A window is a range of an index, so its cost does not grow with the audience.
 """
 
-import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import Account
@@ -21,12 +17,12 @@ from accounts.workspaces import sql
 from campaigns import audiences
 from campaigns.audiences import Lists
 from campaigns.models import Campaign
+from campaigns.statements import array, by_index
 from messaging.audience import permission, segments
 from messaging.audience.chats.models import ChatList
 from messaging.audience.models import Segment
 
 _BEFORE_ALL = -(2**63)
-_AS_USUAL = sql.BY_INDEX.replace("= off", "TO DEFAULT")
 
 _SUBSCRIBERS = """
 SELECT contact_id, contact_id FROM audience_subscription
@@ -102,20 +98,6 @@ class Window(NamedTuple):
     members: list[Member]
     #: None at the end.
     following: Position | None
-
-
-def array(values: Sequence[object]) -> str:
-    """A PostgreSQL array of numbers, nulls or plain words. Many times quicker than adapting one."""
-    return f"{{{json.dumps(values)[1:-1]}}}"
-
-
-@contextmanager
-def by_index() -> Iterator[None]:
-    """After an import the statistics call big tables empty, and each window would scan them."""
-    with transaction.atomic():
-        sql.run(sql.BY_INDEX)
-        yield
-        sql.run(_AS_USUAL)
 
 
 class Selection:

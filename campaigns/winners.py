@@ -18,8 +18,9 @@ Stage = Campaign.Stage
 
 def undecided() -> QuerySet[Campaign]:
     now = timezone.now()
-    ripe = Q(decide_at=None) | Q(decide_at__lte=now) | Q(expires_at__lte=now)
-    return Campaign.objects.filter(ripe, stage=Stage.DECIDING, status=Campaign.Status.SENDING)
+    ripe = Q(decide_at=None) | Q(decide_at__lte=now)
+    going = Q(status=Campaign.Status.SENDING) & ripe
+    return Campaign.objects.filter(going | Q(expires_at__lte=now), stage=Stage.DECIDING)
 
 
 def decide(campaign: Campaign) -> None:

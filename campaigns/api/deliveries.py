@@ -9,7 +9,7 @@ from rest_framework import mixins, serializers
 from accounts.workspaces.rest import fields, filters
 from accounts.workspaces.rest.serializers import ModelSerializer
 from accounts.workspaces.rest.views import ViewSet
-from campaigns import listing, reports, selection
+from campaigns import listing, reports, statements
 from campaigns.api.drafts import VariantField
 from campaigns.models import Campaign
 from messaging.models import Delivery, LogEntry
@@ -40,7 +40,7 @@ class OfMailing(mixins.ListModelMixin, OfCampaign[M]):
         return get_object_or_404(campaign.corrections.all(), pk=wanted).mailing_id
 
     def list(self, *args: Any, **options: Any) -> Any:
-        with selection.by_index():
+        with statements.by_index():
             return super().list(*args, **options)
 
 

@@ -1,13 +1,16 @@
 from datetime import timedelta
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
 from accounts.workspaces.errors import Conflict
 from campaigns import audiences, drafting, launching, reports
 from messaging.audience import consent, erasure, segments
+from messaging.audience.chats import upgrades
+from messaging.audience.chats.models import Chat
 from messaging.audience.models import Segment
-from tests.support.campaigns import ANN, draft, enrol, expand, launch
+from tests.support.campaigns import ANN, channel, draft, enrol, expand, launch
 
 
 def arrive(deliveries):
@@ -54,3 +57,13 @@ def test_a_stop_counts_against_the_last_campaign_that_they_got(sender):
     consent.change(late.subscriptions.get(), "stopped", "keyword")
     consent.change(late.subscriptions.get(), "blocked", "update")
     assert [reports.report(each).figures["stops"] for each in (first, second)] == [1, 1]
+
+
+def test_a_draft_follows_a_chat_that_is_merged(sender, workspace):
+    group, supergroup = channel(sender, -5), channel(sender, -1002500000001)
+    Chat.objects.filter(pk=group.pk).update(kind="group")
+    campaign = draft(sender, audience={"chats": [supergroup.pk]})
+    with transaction.atomic():
+        upgrades.follow(workspace.pk, group.telegram_id, supergroup.telegram_id)
+    launching.launch(campaign, by=ANN)
+    assert [each.telegram_id for each in expand(campaign).deliveries] == [-1002500000001]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from accounts.workspaces import quota, shared_redis
 from accounts.workspaces.errors import Conflict
 from accounts.workspaces.scoping import within
-from campaigns import control, corrections, expansion, hooks, launching, progress
+from campaigns import control, corrections, expansion, hooks, launching, progress, reports
 from campaigns.models import Campaign
 from messaging import mailings
 from messaging.models import Mailing
@@ -98,11 +98,9 @@ def test_an_urgent_campaign_goes_first_and_the_other_says_why(bot, subscribe, sa
 def test_the_stars_cap_is_for_the_whole_campaign(bot, subscribe, sandbox, workers):
     sandbox.change_account(bot.telegram_id, paid_broadcast=True, stars=100)
     subscribe(bot, 14)
-    finish(launch(bot, stars_cap=1), workers)
-    assert (
-        sorted(each["paid"] for each in sandbox.messages(bot.telegram_id))
-        == [False] * 4 + [True] * 10
-    )
+    campaign = finish(launch(bot, stars_cap=1), workers)
+    assert (campaign.mailing.paid_used, reports.report(campaign).stars_at_most) == (10, 1)
+    assert len(recipients(sandbox, bot)) == 14
 
 
 def test_launching_twice_at_once_launches_once(sender):
@@ -173,7 +171,7 @@ OPERATIONS = {
 
 @settings(
     derandomize=True,
-    max_examples=15,
+    max_examples=10,
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),

@@ -3,6 +3,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
+import time_machine
 from django.db import connection, transaction
 from django.utils import timezone
 
@@ -13,6 +14,7 @@ from accounts.workspaces.models import Alert
 from accounts.workspaces.scoping import within
 from campaigns import control, expansion
 from campaigns.models import NamedIds
+from messaging import mailings
 from messaging.audience import segments
 from messaging.audience.chats.models import ChatList
 from messaging.audience.models import Segment, Topic, TopicChoice
@@ -24,6 +26,7 @@ from tests.support.campaigns import (
     idle_account,
     launch,
     limit_quota,
+    status,
     tally,
 )
 
@@ -54,8 +57,8 @@ def any_chunks(request, settings):
 
 def test_an_account_means_those_who_are_subscribed_to_it(sender, workspace, any_chunks):
     subscribers = enrol(sender, 4)
-    for status in ("stopped", "blocked", "deleted", "none"):
-        enrol(sender, 1, status)
+    for standing in ("stopped", "blocked", "deleted", "none"):
+        enrol(sender, 1, standing)
     enrol(idle_account(workspace), 2)
     campaign = expand(launch(sender))
     assert outcomes(campaign) == queued(*subscribers)
@@ -179,6 +182,17 @@ def test_a_shortfall_holds_it_and_resuming_tries_again(sender, workspace, settin
     assert not Alert.objects.filter(resolved_at=None).exists()
     with pytest.raises(OverPlan, match="used up"):
         launch(sender)
+
+
+def test_one_that_expires_while_held_skips_the_rest_and_ends(sender, workspace):
+    enrol(sender, 3)
+    limit_quota(workspace, 2)
+    campaign = expand(launch(sender, expires_at=timezone.now() + timedelta(minutes=5)))
+    assert campaign.status == "held"
+    with time_machine.travel(campaign.expires_at + timedelta(seconds=1)):
+        mailings.settle(expand(campaign).mailing)
+    assert (status(campaign), tally(campaign.mailing_id)) == ("done", {"total": 3, "skipped": 3})
+    assert not Alert.objects.filter(resolved_at=None).exists()
 
 
 def test_two_campaigns_at_once_cannot_overrun_one_quota(sender, workspace):
