@@ -64,8 +64,9 @@ class Audience(Lists):
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        exclude = Lists(**_with_tuples(data.get("exclude", {})))
-        return cls(**_with_tuples(data) | {"exclude": exclude})
+        values = _with_tuples(data)
+        values["exclude"] = Lists(**_with_tuples(data.get("exclude", {})))
+        return cls(**values)
 
     def to_json(self) -> dict[str, Any]:
         data = {each.name: getattr(self, each.name) for each in fields(self)}

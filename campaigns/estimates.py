@@ -71,14 +71,18 @@ def result(preflight: Preflight) -> Result:
         detail=preflight.detail,
         outdated=preflight.revision != campaign.revision,
         recipients=preflight.recipients,
-        failing=reports.commonest(("failed", *each) for each in preflight.failing.items()),
-        excluded=reports.commonest(("skipped", *each) for each in preflight.excluded.items()),
+        failing=_outcomes("failed", preflight.failing),
+        excluded=_outcomes("skipped", preflight.excluded),
         findings=[each for kind in kinds for each in findings.filter(kind=kind)[:FIRST_FINDINGS]],
         quota=QuotaUse(needed, remaining, remaining is None or needed <= remaining),
         free=plan.estimate(0) if plan else None,
         paid=plan.estimate(plan.full_cap) if plan and plan.full_cap else None,
         planned=plan.estimate(campaign.stars_cap) if plan else None,
     )
+
+
+def _outcomes(status: str, by_reason: dict[str, int]) -> list[reports.Outcome]:
+    return reports.commonest((status, reason, count) for reason, count in by_reason.items())
 
 
 class _Plan:

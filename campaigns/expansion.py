@@ -121,7 +121,7 @@ def _expand_chunk(campaign: Campaign, mailing: Mailing, start: datetime) -> None
 def _rows(
     campaign: Campaign, members: list[Member], pool: Pool, timing: Timing
 ) -> list[Sequence[object]]:
-    current = Content.objects.filter(mailing_id=campaign.mailing_id, replaced_by=None)
+    current = Content.objects.filter(mailing_id=campaign.mailing_id or 0, replaced_by=None)
     contents = dict(current.values_list("variant", "pk"))
     variant = splitting.chooser(campaign)
     otherwise = "expired" if has_expired(campaign) else ""

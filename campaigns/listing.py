@@ -43,5 +43,5 @@ def _of_mailing(rows: QuerySet[Row], mailing_id: int | None) -> QuerySet[Row]:
     return (
         rows.none()
         if first is None
-        else rows.filter(mailing_id=mailing_id, pk__range=(first, last))
+        else rows.filter(mailing_id=mailing_id or 0, pk__range=(first, last))
     )

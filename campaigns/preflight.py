@@ -114,7 +114,7 @@ class _Rehearsal:
         return position
 
     def _findings(self, members: list[Member]) -> Iterator[Finding]:
-        ids = [member.destination_id for member in members if not member.reason]
+        ids = [member.destination_id or 0 for member in members if not member.reason]
         values, capped = _values(ids), self._over_the_cap(ids)
         for member in members:
             if member.reason or member.destination_id not in values:
@@ -160,7 +160,7 @@ class _Rehearsal:
             why = {"kind": kind, "reason": reason, "detail": detail}
             yield Finding(workspace_id=preflight.workspace_id, preflight=preflight, **who, **why)
 
-    def _over_the_cap(self, ids: list[int | None]) -> set[int]:
+    def _over_the_cap(self, ids: list[int]) -> set[int]:
         workspace = self._campaign.workspace
         cap = workspace.frequency_cap
         if cap is None or audiences.topics_are_transactional(self._selection.audience):
@@ -178,7 +178,7 @@ class _Rehearsal:
         }
 
 
-def _values(ids: list[int | None]) -> dict[int | None, dict[str, Any]]:
+def _values(ids: list[int]) -> dict[int | None, dict[str, Any]]:
     with statements.by_index():
         found = sql.rows(_VALUES, {"ids": statements.array(ids)})
     return {pk: (own or {}) | dict(zip(_NAMES, names, strict=True)) for pk, own, *names in found}

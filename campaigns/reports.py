@@ -3,41 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from django.db.models import Sum
 from django.utils.translation import gettext as _
 
-from accounts.workspaces import sql
 from campaigns import hooks, splitting
 from campaigns.models import Campaign
 from campaigns.models.campaign import VARIANT_NAMES
 from messaging import counts, reasons
 from messaging.models import Delivery, Tally
+from warming import departures
 
-#: A stop counts against the last campaign that the account sent that person, if this recent.
-STOP_WINDOW = timedelta(hours=72)
-
-# A block that a later send stumbled on has no known time, and is left out.
-_STOPS = """
-SELECT content.variant, count(DISTINCT subscription.contact_id)
-FROM audience_consentrecord record
-JOIN audience_subscription subscription ON subscription.id = record.subscription_id
-JOIN LATERAL (
-    SELECT delivery.mailing_id, delivery.content_id FROM messaging_delivery delivery
-    JOIN messaging_mailing mailing ON mailing.id = delivery.mailing_id
-    WHERE delivery.destination_id = subscription.contact_id AND delivery.status = 'sent'
-      AND delivery.account_id = subscription.account_id
-      AND mailing.action = 'send' AND mailing.purpose = 'broadcast'
-      AND delivery.claimed_at BETWEEN record.recorded_at - %(window)s AND record.recorded_at
-    ORDER BY delivery.claimed_at DESC LIMIT 1
-) latest ON latest.mailing_id = %(mailing)s
-JOIN messaging_content content ON content.id = latest.content_id
-WHERE record.workspace_id = %(workspace)s AND record.status IN ('stopped', 'blocked')
-  AND record.method <> 'send'
-  AND record.recorded_at BETWEEN %(start)s AND coalesce(%(end)s, now()) + %(window)s
-GROUP BY 1
-"""
+_ALWAYS = {"stops", "blocks", "unreachable"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +29,7 @@ class Outcome:
 class Variant:
     name: str
     sent: int
-    #: `stops`, and whichever of `clicks`, `button_presses`, `replies` and `views` are measured.
+    #: `stops`, `blocks`, `unreachable`, and whatever `hooks.figures_wanted` adds.
     figures: Mapping[str, int]
 
 
@@ -123,23 +100,14 @@ def variants(campaign: Campaign) -> list[Variant]:
     tallies = Tally.objects.filter(mailing_id=campaign.mailing_id or 0, status="sent")
     sent = dict(tallies.values_list("content__variant").annotate(Sum("count")))
     figures: dict[int, Counter[str]] = defaultdict(Counter)
-    for given in [_stops(campaign), *hooks.figures_wanted(campaign)]:
+    for given in [departures.figures([campaign.mailing_id or 0]), *hooks.figures_wanted(campaign)]:
         for variant, values in given.items():
             figures[variant].update(values)
-    names = sorted({"stops"}.union(*figures.values()))
+    names = sorted(_ALWAYS.union(*figures.values()))
     return [
         Variant(letter, sent.get(index, 0), {name: figures[index][name] for name in names})
         for index, letter in enumerate(VARIANT_NAMES[: len(campaign.variants) + 1])
     ]
-
-
-def _stops(campaign: Campaign) -> dict[int, dict[str, int]]:
-    if campaign.mailing is None:
-        return {}
-    which = {"mailing": campaign.mailing_id, "workspace": campaign.workspace_id}
-    when = {"start": campaign.mailing.created_at, "end": campaign.mailing.finished_at}
-    found = sql.rows(_STOPS, which | when | {"window": STOP_WINDOW})
-    return {variant: {"stops": count} for variant, count in found}
 
 
 def judge(each: Sequence[Variant]) -> splitting.Verdict:

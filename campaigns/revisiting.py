@@ -119,5 +119,5 @@ def _in_doubt(correction: Correction, parent: Mailing) -> bool:
 def announce(mailing: Mailing) -> None:
     if mailing.parent_id and mailing.status == Mailing.Status.DONE:
         for correction in Correction.objects.filter(mailing=mailing):
-            result = {"correction": correction.pk, "counts": counts.by_status([mailing.pk])}
-            events.record(f"campaign.{correction.kind}_done", correction.campaign, **result)
+            kind, result = f"campaign.{correction.kind}_done", counts.by_status([mailing.pk])
+            events.record(kind, correction.campaign, correction=correction.pk, counts=result)

@@ -32,8 +32,12 @@ class Repeat:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        at = time.fromisoformat(data["at"]) if "at" in data else None
-        return cls(**data | {"at": at, "weekdays": tuple(data.get("weekdays", ()))})
+        at = data.get("at")
+        typed: dict[str, Any] = {
+            "at": time.fromisoformat(at) if isinstance(at, str) else at,
+            "weekdays": tuple(data.get("weekdays", ())),
+        }
+        return cls(**data | typed)
 
     def to_json(self) -> dict[str, Any]:
         data = asdict(self) | {"at": self.at and f"{self.at:%H:%M}", "weekdays": [*self.weekdays]}

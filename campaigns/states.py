@@ -77,7 +77,7 @@ def move(
         text = _('The campaign "%(name)s" is waiting for you. %(detail)s')
         told = text % {"name": campaign.name, "detail": detail}
         alerts.open_alert(campaign.workspace_id, _alert_key(campaign), told)
-    why = {"reason": reason, "detail": detail} if reason else {}
+    why: dict[str, Any] = {"reason": reason, "detail": detail} if reason else {}
     events.record(f"campaign.{event or to}", campaign, by=by, name=campaign.name, status=to, **why)
 
 

@@ -1,5 +1,6 @@
 """What a client reads of a campaign."""
 
+from functools import cached_property
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -24,10 +25,12 @@ class CountedSerializer(Serializer):
 
     @extend_schema_field(CountsSerializer)
     def get_counts(self, row: Any) -> dict[str, int]:
-        if "counts" not in self.context:
-            page: Any = self.parent.instance if self.parent else [row]
-            self.context["counts"] = reports.counts_of([each.mailing_id for each in page])
-        return dict(self.context["counts"][row.mailing_id])
+        return self._counts[row.mailing_id]
+
+    @cached_property
+    def _counts(self) -> dict[int | None, dict[str, int]]:
+        rows: Any = self.parent.instance if self.parent else [self.instance]
+        return reports.counts_of([each.mailing_id for each in rows])
 
 
 class CampaignSummarySerializer(DraftSerializer, CountedSerializer):
@@ -78,7 +81,9 @@ class OutcomeSerializer(Serializer):
 
 
 def _figures() -> serializers.DictField:
-    measured = "`stops`, and those measured of `clicks`, `button_presses`, `replies` and `views`."
+    measured = (
+        "`stops`, `blocks`, `unreachable`; and `clicks`, `button_presses`, `replies`, `views`."
+    )
     return serializers.DictField(child=serializers.IntegerField(), help_text=measured)
 
 

@@ -89,7 +89,7 @@ class RepeatSerializer(Serializer):
 
     def validate(self, attrs: dict[str, Any]) -> Repeat:
         # A PATCH lets any field be left out, and `Repeat.check` then asks for it.
-        return Repeat(**{"timezone": ""} | attrs | {"weekdays": tuple(attrs.get("weekdays", ()))})
+        return Repeat.from_json({"timezone": ""} | attrs)
 
 
 class UtmSerializer(Serializer):

@@ -57,7 +57,7 @@ def test_the_rest_get_the_winner_after_the_wait(tested, monkeypatch, clicks, win
     report = reports.report(tested)
     assert (report.comparison.best, report.comparison.significant) == (winner, significant)
     assert ("too small to tell" in report.comparison.detail) != significant
-    assert report.figures == {"clicks": sum(clicks), "stops": 0}
+    assert report.figures["clicks"] == sum(clicks)
 
 
 def test_a_person_can_choose_early(tested):
