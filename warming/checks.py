@@ -111,6 +111,7 @@ def run(account: Account) -> None:
     if account.waiting or not possible(account) or not wanted.update(due_at=now + _RUNNING):
         return
     check = of(account)
+    was_flagged = check.flagged
     try:
         with turns.turn(account) as telegram:
             _examine(account, telegram, check)
@@ -122,6 +123,9 @@ def run(account: Account) -> None:
         frozen = error.outcome.reason.startswith("FROZEN")
         result = Result.FROZEN if frozen else _RESULTS.get(error.outcome.kind, Result.NO_ANSWER)
         check.result, check.reason = result, str(error)[:100]
+    # The mark also stands for content that some apps hide. Staff who resume have weighed that.
+    if check.flagged and not was_flagged:
+        trouble.stop(account, Account.State.HALTED, "USER_RESTRICTED")
     _conclude(account, check)
 
 
@@ -132,9 +136,6 @@ def _examine(account: Account, telegram: "Telegram", check: Check) -> None:
     Account.objects.filter(pk=account.pk).update(username=me.username[:64], premium=me.premium)
     if not account.is_bot and freeze.is_frozen(telegram):
         raise TelegramError(Outcome(Kind.RESTRICTED, "FROZEN"))
-    # The mark also stands for content that some apps hide. Staff who resume have weighed that.
-    if me.restricted and not check.flagged:
-        trouble.stop(account, Account.State.HALTED, "USER_RESTRICTED")
     check.flagged = me.restricted
     chat_sync.read(account, telegram)
     check.result, check.reason = Result.RESTRICTED if me.restricted else Result.OK, ""

@@ -48,7 +48,7 @@ def test_a_check_finds_that_a_send_only_bots_session_has_ended(api, connect, san
     bot = connect(send_only=True)
     sandbox.call("POST", f"/accounts/{bot.telegram_id}/revoke", {})
     assert (checked(bot, workers).result, bot.state) == ("logged_out", "logged_out")
-    assert problem(api.post(f"accounts/{bot.pk}/check/"), 409)[1] == "no_session"
+    assert problem(api.post(f"accounts/{bot.pk}/checks/"), 409)[1] == "no_session"
 
 
 def test_a_mark_that_staff_resumed_past_does_not_halt_again(bot, sandbox, workers):
@@ -72,9 +72,9 @@ def test_all_accounts_are_checked_on_demand_but_not_twice_in_a_row(api, connect,
     workers.drain()
     first = api.every("account-checks/")
     assert [each["result"] for each in first] == ["ok", "ok"]
-    assert api.post(f"accounts/{ids[0]}/check/").status_code == 202
+    assert api.post(f"accounts/{ids[0]}/checks/").status_code == 202
     workers.drain()
-    assert api.get(f"accounts/{ids[0]}/check/").json() == first[0] | {"pending": True}
+    assert api.get(f"accounts/{ids[0]}/checks/last/").json() == first[0] | {"pending": True}
 
 
 def test_checks_come_on_a_schedule_and_wait_out_a_flood_wait(sender):

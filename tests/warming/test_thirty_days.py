@@ -7,7 +7,10 @@ from django.utils import timezone
 from accounts import limits
 from accounts.logins import logged_in
 from accounts.models import Account
+from accounts.workspaces.actors import SYSTEM
 from messaging import mailings
+from messaging.audience import wording
+from messaging.audience.models import Contact
 from messaging.models import Delivery
 from tests.support.sending import mail
 from tests.support.warming import pass_days
@@ -19,12 +22,17 @@ DAY_OF_FLOODS = 18
 
 
 def test_a_new_account_climbs_is_demoted_and_recovers(
-    api, connect, subscribe, sandbox, workers, unlimited, monkeypatch
+    api, connect, sandbox, workers, unlimited, monkeypatch
 ):
     monkeypatch.setattr(limits, "USER_RATE", 100_000)
     account = connect("user", messages_per_second=100_000)
     logged_in(account)
-    audience = subscribe(account, 215)
+    wording.change(account, {"send_welcome": False}, by=SYSTEM)
+    sandbox.say(sandbox.add_people(215), account.telegram_id, "SUBSCRIBE")
+    subscribers = Contact.objects.filter(subscriptions__status="subscribed").order_by("pk")
+    workers.drain(until=lambda: subscribers.count() == 215)
+    audience = list(subscribers)
+    pass_days()
     levels, scores = [], []
 
     for day in range(1, 31):

@@ -6,128 +6,325 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('accounts', '0002_logins'),
-        ('messaging', '0004_direct_messages'),
-        ('workspaces', '0002_access'),
+        ("accounts", "0002_logins"),
+        ("messaging", "0004_direct_messages"),
+        ("workspaces", "0002_access"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='WarmedAccount',
-            fields=[
-            ],
+            name="WarmedAccount",
+            fields=[],
             options={
-                'verbose_name': 'account',
-                'verbose_name_plural': 'accounts',
-                'proxy': True,
-                'indexes': [],
-                'constraints': [],
+                "verbose_name": "account",
+                "verbose_name_plural": "accounts",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
             },
-            bases=('accounts.account',),
+            bases=("accounts.account",),
         ),
         migrations.CreateModel(
-            name='Health',
+            name="Health",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('causes', models.JSONField(default=list)),
-                ('account', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='health_record', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("causes", models.JSONField(default=list)),
+                (
+                    "account",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="health_record",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-            },
-        ),
-        migrations.CreateModel(
-            name='LevelChange',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('from_level', models.PositiveSmallIntegerField(verbose_name='from level')),
-                ('level', models.PositiveSmallIntegerField(verbose_name='level')),
-                ('daily_limit', models.PositiveIntegerField(null=True, verbose_name='daily limit')),
-                ('cause', models.CharField(choices=[('joined', 'Joined the ramp'), ('clean_days', 'Clean days'), ('cooldown', 'Cooldown'), ('stops', 'Stops and blocks'), ('staff', 'Set by staff'), ('ramp_edited', 'Ramp edited')], max_length=11, verbose_name='cause')),
-                ('figures', models.JSONField(default=dict)),
-                ('actor', models.CharField(blank=True, max_length=200, verbose_name='by')),
-                ('at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='when')),
-                ('account', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='level_changes', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
-            ],
-            options={
-                'abstract': False,
-            },
-        ),
-        migrations.CreateModel(
-            name='OpenCooldown',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('account', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='open_cooldown', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
-            ],
-            options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='SelfPause',
+            name="LevelChange",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('resumed_at', models.DateTimeField(null=True)),
-                ('sent', models.BigIntegerField(default=0)),
-                ('errors', models.BigIntegerField(default=0)),
-                ('mailing', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='self_pause', to='messaging.mailing')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("from_level", models.PositiveSmallIntegerField(verbose_name="from level")),
+                ("level", models.PositiveSmallIntegerField(verbose_name="level")),
+                ("daily_limit", models.PositiveIntegerField(null=True, verbose_name="daily limit")),
+                (
+                    "cause",
+                    models.CharField(
+                        choices=[
+                            ("joined", "Joined the ramp"),
+                            ("clean_days", "Clean days"),
+                            ("cooldown", "Cooldown"),
+                            ("stops", "Stops and blocks"),
+                            ("staff", "Set by staff"),
+                            ("ramp_edited", "Ramp edited"),
+                        ],
+                        max_length=11,
+                        verbose_name="cause",
+                    ),
+                ),
+                ("figures", models.JSONField(default=dict)),
+                ("actor", models.CharField(blank=True, max_length=200, verbose_name="by")),
+                (
+                    "at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="when"),
+                ),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="level_changes",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Check',
+            name="OpenCooldown",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('due_at', models.DateTimeField(null=True)),
-                ('checked_at', models.DateTimeField(null=True, verbose_name='checked')),
-                ('result', models.CharField(blank=True, choices=[('ok', 'In order'), ('rights_lost', 'Rights lost'), ('restricted', 'Restricted'), ('frozen', 'Frozen'), ('banned', 'Banned'), ('logged_out', 'Logged out'), ('no_answer', 'No answer')], max_length=11, verbose_name='result')),
-                ('reason', models.CharField(blank=True, max_length=100, verbose_name='reason')),
-                ('chats', models.PositiveIntegerField(default=0, verbose_name='chats where it may post')),
-                ('chats_lost', models.PositiveIntegerField(default=0, verbose_name='chats lost since the check before')),
-                ('flagged', models.BooleanField(default=False)),
-                ('account', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='last_check', to='accounts.account')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "account",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="open_cooldown",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='check_due')],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Departure',
+            name="SelfPause",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('delivery_id', models.BigIntegerField(unique=True)),
-                ('variant', models.PositiveSmallIntegerField(default=0)),
-                ('blocked', models.BooleanField()),
-                ('sent_at', models.DateTimeField()),
-                ('account', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='departures', to='accounts.account')),
-                ('mailing', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='departures', to='messaging.mailing')),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("resumed_at", models.DateTimeField(null=True)),
+                ("sent", models.BigIntegerField(default=0)),
+                ("errors", models.BigIntegerField(default=0)),
+                (
+                    "mailing",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="self_pause",
+                        to="messaging.mailing",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(fields=['account', 'sent_at'], name='departure_of_account')],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Ramp',
+            name="Check",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('bot', 'Bot'), ('user', 'User account')], max_length=4, verbose_name='kind')),
-                ('levels', models.JSONField()),
-                ('workspace', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workspaces.workspace')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("due_at", models.DateTimeField(null=True)),
+                ("checked_at", models.DateTimeField(null=True, verbose_name="checked")),
+                (
+                    "result",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("ok", "In order"),
+                            ("rights_lost", "Rights lost"),
+                            ("restricted", "Restricted"),
+                            ("frozen", "Frozen"),
+                            ("banned", "Banned"),
+                            ("logged_out", "Logged out"),
+                            ("no_answer", "No answer"),
+                        ],
+                        max_length=11,
+                        verbose_name="result",
+                    ),
+                ),
+                ("reason", models.CharField(blank=True, max_length=100, verbose_name="reason")),
+                (
+                    "chats",
+                    models.PositiveIntegerField(default=0, verbose_name="chats where it may post"),
+                ),
+                (
+                    "chats_lost",
+                    models.PositiveIntegerField(
+                        default=0, verbose_name="chats lost since the check before"
+                    ),
+                ),
+                ("flagged", models.BooleanField(default=False)),
+                (
+                    "account",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="last_check",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('workspace', 'kind'), name='one_ramp')],
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("due_at__isnull", False)),
+                        fields=["due_at"],
+                        name="check_due",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Departure",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("delivery_id", models.BigIntegerField(unique=True)),
+                ("variant", models.PositiveSmallIntegerField(default=0)),
+                ("blocked", models.BooleanField()),
+                ("sent_at", models.DateTimeField()),
+                (
+                    "account",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="departures",
+                        to="accounts.account",
+                    ),
+                ),
+                (
+                    "mailing",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="departures",
+                        to="messaging.mailing",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["account", "sent_at"], name="departure_of_account")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Ramp",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("bot", "Bot"), ("user", "User account")],
+                        max_length=4,
+                        verbose_name="kind",
+                    ),
+                ),
+                ("levels", models.JSONField()),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("workspace", "kind"), name="one_ramp")
+                ],
             },
         ),
     ]

@@ -90,7 +90,7 @@ def test_a_bot_checks_pasted_chats_with_a_result_for_each(api, bot, sandbox, wor
 
 def test_a_lookup_obeys_a_flood_wait_and_then_goes_on(bot, sandbox, workers):
     sandbox.add_chat("channel", bot.telegram_id, username="our_news", quiet=True)
-    sandbox.fault(bot.telegram_id, error="FLOOD_WAIT_1", method="contacts.ResolveUsername")
+    sandbox.fault(bot.telegram_id, error="FLOOD_WAIT_1", method="contacts.resolveUsername")
     lookup = lookups.start(bot, "@our_news", by=SYSTEM)
     workers.drain(until=lookup.lines.filter(result="can_post").exists)
     assert Rights.objects.get().checked_at > Account.objects.get().wait_until
@@ -102,7 +102,7 @@ def test_lookups_need_an_active_account_of_ones_own_and_do_not_pile_up(api, othe
     assert [api.post("chat-lookups/", asked).status_code for _ in range(6)] == [202] * 5 + [409]
     Account.objects.update(state="logged_out")
     assert problem(api.post("chat-lookups/", asked), 409)[1] == "not_active"
-    assert problem(api.post(f"accounts/{sender.pk}/chat-sync/"), 409)[1] == "not_active"
+    assert problem(api.post(f"accounts/{sender.pk}/chat-syncs/"), 409)[1] == "not_active"
 
 
 def test_a_user_account_finds_what_it_administers_on_every_page_of_its_dialogs(
@@ -115,7 +115,7 @@ def test_a_user_account_finds_what_it_administers_on_every_page_of_its_dialogs(
     read_only = [sandbox.add_chat("channel", members=[me], quiet=True) for _ in range(110)]
     newest = sandbox.add_chat("group", me, quiet=True)
 
-    assert api.post(f"accounts/{user.pk}/chat-sync/").json()["pending"]
+    assert api.post(f"accounts/{user.pk}/chat-syncs/").json()["pending"]
     lookup = lookups.start(user, f"{oldest}\n{read_only[0]}\n@unknown", by=SYSTEM)
     workers.drain()
 
@@ -128,7 +128,7 @@ def test_a_user_account_finds_what_it_administers_on_every_page_of_its_dialogs(
         {"telegram_id": 9, "title": "Old", "closed": True},
     ]
     assert [line.result for line in lookup.lines.all()] == ["can_post", "no_rights", "not_found"]
-    assert not api.get(f"accounts/{user.pk}/chat-sync/").json()["pending"]
+    assert not api.get(f"accounts/{user.pk}/chat-syncs/last/").json()["pending"]
 
     sandbox.change_chat(oldest, admins=[], quiet=True)
     syncs.ask(user)
