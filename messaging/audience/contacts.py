@@ -51,7 +51,7 @@ def update(contact: Contact, changes: Mapping[str, Any], *, by: Actor) -> None:
         events.record("contact.changed", contact, by=by, contact_id=contact.pk, changed=different)
     if "tags" in changes:
         kept = tags.parse_all(changes["tags"])
-        tags.change(contact, add=kept, remove=set(contact.tags) - set(kept), by=by)
+        tags.change_locked(contact, add=kept, remove=set(contact.tags) - set(kept), by=by)
 
 
 def _read(contact: Contact, name: str, value: Any) -> object:

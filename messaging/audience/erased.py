@@ -60,7 +60,7 @@ def when(workspace_id: int, telegram_id: int) -> datetime | None:
     return _person(workspace_id, telegram_id).values_list("erased_at", flat=True).first()
 
 
-def welcome_back(workspace_id: int, telegram_id: int) -> None:
+def lift(workspace_id: int, telegram_id: int) -> None:
     _person(workspace_id, telegram_id).delete()
 
 
@@ -72,8 +72,7 @@ def _person(workspace_id: int, telegram_id: int) -> QuerySet[ErasedPerson]:
     people = _people(workspace_id)
     # A lost key must not stop an account from taking in its updates.
     with suppress(KeyLost):
-        if people.exists():
-            return people.filter(digest=hasher(workspace_id)(telegram_id))
+        return people.filter(digest=hasher(workspace_id)(telegram_id))
     return people.none()
 
 

@@ -40,7 +40,8 @@ SET {_follows("first_name", 1)}, {_follows("last_name", 2)}, {_follows("language
     username = coalesce(nullif(excluded.username, ''), known.username),
     reported = coalesce(excluded.reported, known.reported),
     last_active_at = greatest(excluded.last_active_at, known.last_active_at)
-RETURNING *, xmax = 0 AS is_new
+RETURNING *, xmax = 0 AS is_new,
+    EXISTS (SELECT FROM audience_erasedperson WHERE workspace_id = %(workspace)s) AS any_erased
 """
 
 _SUBSCRIPTION = """
@@ -73,7 +74,8 @@ def meet(
 ) -> Subscription | None:
     """Their subscription, made if need be. None if they were erased and are not coming back."""
     contact = _contact(account.workspace_id, person, None if leaving else at)
-    erased_at = erased.when(account.workspace_id, person.id) if vars(contact)["is_new"] else None
+    in_doubt = vars(contact)["is_new"] and vars(contact)["any_erased"]
+    erased_at = erased.when(account.workspace_id, person.id) if in_doubt else None
     if erased_at and (leaving or at < erased_at.replace(microsecond=0)):
         sql.run("DELETE FROM audience_destination WHERE id = %(id)s", {"id": contact.pk})
         return None
@@ -81,6 +83,12 @@ def meet(
     [subscription] = Subscription.objects.raw(_SUBSCRIPTION, ids | {"hash": person.access_hash})
     subscription.account, subscription.contact = account, contact
     return subscription
+
+
+def welcome_back(contact: Contact) -> None:
+    """Someone that `meet` gave has subscribed, so an earlier erasure no longer keeps them out."""
+    if vars(contact)["any_erased"]:
+        erased.lift(contact.workspace_id, contact.telegram_id)
 
 
 def _contact(workspace_id: int, person: Person, active_at: datetime | None) -> Contact:

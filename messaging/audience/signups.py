@@ -4,7 +4,6 @@ import hashlib
 import io
 import secrets
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -169,9 +168,8 @@ def grant(contact: Contact, arrival: Arrival) -> None:
     """Give a subscriber the link's tags and topics."""
     link = arrival.link
     wanted = [*filter(None, [arrival.tag]), *(link.tags if link else ())]
-    if not set(wanted) <= set(contact.tags):
-        # Having no room for a tag must not lose the sign-up.
-        with suppress(Conflict):
-            tagging.change(contact, add=wanted)
+    new = [tag for tag in dict.fromkeys(wanted) if tag not in contact.tags]
+    # Having no room for a tag must not lose the sign-up.
+    tagging.change_locked(contact, add=new[: max(0, tagging.MOST - len(contact.tags))])
     for topic in link.topics.order_by("pk") if link else ():
         choosing.join(contact, topic, own=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from accounts.mtproto.requests import Button
-from messaging.audience import answers, consent, erased, signups
+from messaging.audience import answers, consent, people, signups
 from messaging.audience.answers import Answer
 from messaging.audience.consent import Method, Status
 from messaging.audience.models import Subscription
@@ -82,7 +82,7 @@ def _record(
     at = None if request.method == Method.BUTTON else request.at
     step = consent.note if subscription.status == Status.SUBSCRIBED else consent.change
     if step is consent.change:
-        erased.welcome_back(subscription.workspace_id, subscription.contact.telegram_id)
+        people.welcome_back(subscription.contact)
     step(
         subscription,
         Status.SUBSCRIBED,

@@ -36,6 +36,13 @@ def change(
 ) -> None:
     locked = Contact.objects.select_for_update(no_key=True)
     contact.refresh_from_db(fields=["tags"], from_queryset=locked)
+    change_locked(contact, add=add, remove=remove, by=by)
+
+
+def change_locked(
+    contact: Contact, *, add: Iterable[str] = (), remove: Iterable[str] = (), by: Actor = SYSTEM
+) -> None:
+    """For a caller that locked the contact as it read it."""
     gone = [tag for tag in parse_all(remove) if tag in contact.tags]
     new = [tag for tag in parse_all(add) if tag not in contact.tags]
     if not (gone or new):

@@ -188,7 +188,7 @@ def test_a_start_takes_few_queries(idle_bot):
     with CaptureQueriesContext(connection) as queries:
         Visitor(idle_bot).say("/start")
     counted = [each["sql"] for each in queries if each["sql"].split()[0] not in _BOUNDS]
-    assert len(counted) <= 16, counted
+    assert len(counted) <= 12, counted
 
 
 _BOUNDS = ("BEGIN", "COMMIT", "SAVEPOINT", "RELEASE")
