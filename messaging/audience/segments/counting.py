@@ -16,11 +16,9 @@ from messaging.audience.segments.tree import condition
 
 _PARAMETER = re.compile(r"%\((\w+)\)s")
 _ALIAS = re.compile(r"\bdestination\.")
-# Compiling such a statement takes longer than running it, and the memory lets a topic's million
-# members be hashed once instead of looked up one by one.
+# The memory lets a topic's million members be hashed once instead of looked up one by one.
 _LIMITS = """
-SELECT set_config('statement_timeout', %(ms)s, true), set_config('jit', 'off', true),
-       set_config('work_mem', '64MB', true)
+SELECT set_config('statement_timeout', %(ms)s, true), set_config('work_mem', '64MB', true)
 """
 _COUNT = """
 SELECT count(*) FROM audience_destination destination

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from accounts.workspaces import quota
 from accounts.workspaces.models import Event, Plan
 from accounts.workspaces.scoping import within
-from messaging import inbound
+from messaging import inbound, singles
 from messaging.audience import consent, permission
 from messaging.audience.models import Contact, Subscription
 from tests.support.api import problem
@@ -184,14 +184,14 @@ def test_a_name_that_came_from_telegram_follows_it(idle_bot):
     assert ann.subscription.access_hash == 77
 
 
-def test_a_start_takes_few_queries(idle_bot):
+def test_a_start_and_its_welcome_take_few_queries(idle_bot, monkeypatch):
+    for hook in (inbound.message_received, consent.changed, singles.queued):
+        monkeypatch.setattr(hook, "_receivers", [])
     with CaptureQueriesContext(connection) as queries:
         Visitor(idle_bot).say("/start")
-    counted = [each["sql"] for each in queries if each["sql"].split()[0] not in _BOUNDS]
-    assert len(counted) <= 12, counted
-
-
-_BOUNDS = ("BEGIN", "COMMIT", "SAVEPOINT", "RELEASE")
+    bounds = ("BEGIN", "COMMIT", "SAVEPOINT", "RELEASE")
+    counted = [each["sql"][:60] for each in queries if not each["sql"].startswith(bounds)]
+    assert len(counted) <= 11, "\n".join(counted)
 
 
 def test_two_accounts_hearing_the_same_people_do_not_deadlock(workspace, idle_bot, idle_user):
