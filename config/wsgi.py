@@ -7,3 +7,7 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
 application = get_wsgi_application()
+
+from observability.metrics import totals  # noqa: E402  Its models need Django to be set up.
+
+totals.keep_flushing()

@@ -1,7 +1,11 @@
 """Logs, metrics and error reports."""
 
+from config.settings import env
+
+METRICS_TOKEN = env.secret("PREGON_METRICS_TOKEN", "The bearer token that `/metrics` asks for.")
+
 WATCHING_APPS: list[str] = []
-WATCHING_MIDDLEWARE: list[str] = []
+WATCHING_MIDDLEWARE = ["observability.middleware.WatchingMiddleware"]
 
 LOGGING = {
     "version": 1,

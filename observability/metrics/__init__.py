@@ -1,0 +1,1 @@
+"""What `/metrics` shows. It is read from PostgreSQL, so every web process says the same."""

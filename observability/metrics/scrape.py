@@ -1,0 +1,65 @@
+"""Gathers every metric."""
+
+from collections.abc import Iterator
+from math import nan
+
+from prometheus_client import generate_latest
+from prometheus_client.core import Metric
+from prometheus_client.registry import Collector
+from redis import RedisError
+
+from accounts import keyring
+from accounts.models import Account
+from accounts.workspaces import shared_redis
+from accounts.workspaces.models import Alert
+from accounts.workspaces.queues import Queue
+from accounts.workspaces.scoping import everywhere
+from observability import heartbeats, servers
+from observability.metrics import accounts, backlog, histograms, totals
+from observability.metrics.families import gauge, gauges
+
+
+class _Everything(Collector):
+    def collect(self) -> Iterator[Metric]:
+        """What a missing server would have told is left out: a zero would be untrue."""
+        up = servers.reachable()
+        yield gauges("pregon_server_up", "Whether the server answers.", "server", up)
+        age = keyring.age_days()
+        meaning = "Age of the key that encrypts sessions. NaN where it cannot be read."
+        yield gauge("pregon_key_age_seconds", meaning, nan if age is None else age * 86400)
+        if up["redis"]:
+            yield from _from_redis()
+        if up["database"]:
+            yield from _from_database()
+
+
+def text() -> bytes:
+    with everywhere():
+        return generate_latest(_Everything())
+
+
+def _from_database() -> Iterator[Metric]:
+    stored, listed = totals.stored(), list(Account.listed())
+    yield from accounts.collect(listed, stored)
+    yield from backlog.collect(listed)
+    for histogram in histograms.ALL:
+        yield histogram.family(stored)
+    yield gauges(
+        "pregon_heartbeat_age_seconds",
+        "Time since beat ticked, or since a worker ran a job of the queue. +Inf for never.",
+        "process",
+        heartbeats.ages(),
+    )
+    unresolved = Alert.objects.filter(resolved_at=None).count()
+    yield gauge("pregon_staff_alerts_open", "Alerts that the console shows to staff.", unresolved)
+
+
+def _from_redis() -> Iterator[Metric]:
+    asking = shared_redis.client().pipeline(transaction=False)
+    for queue in Queue:
+        asking.llen(queue)
+    try:
+        lengths = dict(zip(map(str, Queue), asking.execute(), strict=True))
+    except RedisError:
+        return
+    yield gauges("pregon_queue_jobs", "Jobs that wait in each queue.", "queue", lengths)
