@@ -1,0 +1,69 @@
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from playwright.sync_api import expect
+
+from accounts.workspaces.console import url_of
+from accounts.workspaces.models import Event
+from messaging.audience.imports.models import Import
+from messaging.audience.models import ConsentRecord, Contact
+
+FILE = (
+    "Member no.,Name,Language,Town,Signed up,Status\n"
+    "6100000001,Noor,ara,Amman,03/04/2026,active\n"
+    "6100000002,<b>Pau</b>,cat,Reus,05/06/2026,unsubscribed\n"
+    "6.1E+09,Ida,dan,Aarhus,07/08/2026,active\n"
+)
+
+
+def test_an_editor_is_guided_from_a_file_to_subscribers(page, upload, workers, console):
+    file = {"name": "members.csv", "mimeType": "text/csv", "buffer": FILE.encode()}
+    with workers.running():
+        page.goto(reverse("admin:imports_import_changelist"))
+        page.get_by_role("link", name="Import a file").first.click()
+        page.get_by_label("File", exact=True).set_input_files(file)
+        page.get_by_label("Source of consent").fill("Pressed Start in our bot")
+        page.get_by_role("button", name="Upload").click()
+
+        page.get_by_role("button", name="Start a dry run").click()
+        expect(page.get_by_role("alert")).to_contain_text("no Telegram id column")
+        expect(page.get_by_text("<b>Pau</b>")).to_be_visible()
+        page.get_by_label("Member no.").select_option("telegram_id")
+        page.get_by_label("A date such as").select_option("dmy")
+        page.get_by_role("button", name="Start a dry run").click()
+
+        page.get_by_role("cell", name="2026-04-03").wait_for()
+        expect(page.get_by_text("has lost digits")).to_be_visible()
+        assert not Contact.objects.exists()
+        page.get_by_role("button", name="Import for real").click()
+        page.get_by_text("The import is done.").wait_for()
+        with page.expect_download() as refused:
+            page.get_by_role("link", name="Download refused rows").click()
+
+    assert "6.1E+09,Ida" in refused.value.path().read_text(encoding="utf-8")
+    proof = ConsentRecord.objects.order_by("pk").values_list("status", "actor")
+    assert list(proof) == [
+        ("subscribed", console.user.username),
+        ("stopped", console.user.username),
+    ]
+
+
+def test_a_discarded_upload_leaves_no_rows(console, upload, news_bot, workers):
+    form = {"account": news_bot.pk, "consent_source": "Our bot"}
+    form["file"] = SimpleUploadedFile("members.csv", FILE.encode())
+    console.post(reverse("admin:imports_import_upload"), form)
+    workers.drain()
+    source = Import.objects.get()
+    assert (source.status, source.blocks.count()) == ("waiting", 1)
+
+    console.post(url_of(source, "discard"))
+    workers.drain()
+
+    assert not source.blocks.exists()
+    assert "It was cancelled." in console.get(url_of(source)).text
+
+
+def test_exports_are_downloaded_and_audited(console, imported):
+    imported("telegram_id,first_name\n6100000001,Noor\n")
+    for what, expected in [("contacts", b"6100000001,Noor"), ("consent", b"Our old bot")]:
+        assert expected in console.get(reverse("admin:exports"), {"what": what}).getvalue()
+        assert Event.objects.get(kind=f"workspace.exported_{what}").actor == console.user.username
