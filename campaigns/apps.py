@@ -7,13 +7,15 @@ class CampaignsConfig(AppConfig):
     verbose_name = _("Campaigns")
 
     def ready(self) -> None:
-        from campaigns import contacts, revisiting, states
-        from messaging import mailings
+        from campaigns import contacts, media_uses, revisiting, states, templates
+        from messaging import direct, mailings, media_files
         from messaging.audience import erasure, segments
         from messaging.audience.chats import upgrades
 
         mailings.changed.register(states.follow)
         mailings.changed.register(revisiting.announce)
+        direct.template_wanted.register(templates.message_of)
+        media_files.user_wanted.register(media_uses.user_of)
         segments.offered.register(contacts.subjects)
         segments.deleting.register(contacts.require_unused)
         erasure.erasing.register(contacts.erase)

@@ -1,5 +1,8 @@
 """Messages kept for reuse."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
@@ -9,19 +12,28 @@ from accounts.workspaces.errors import Conflict, Refusal
 from campaigns import checks
 from campaigns.models import Template
 from messaging import composing
+from messaging.audience import fields
 from messaging.content import Message
+
+MOST_VARIABLES = 100
 
 
 def save(
-    template: Template, *, by: Actor, name: str | None = None, message: Message | None = None
+    template: Template,
+    *,
+    by: Actor,
+    name: str | None = None,
+    message: Message | None = None,
+    variables: Sequence[str] | None = None,
 ) -> Template:
     """Give `Template(workspace=…)` to make one."""
-    template.name = checks.name(template.name if name is None else name)
-    if message is not None:
-        composing.check(message)
-        template.message = message.to_json()
-    if not template.message:
+    if message is None and not template.message:
         raise Refusal(_("Give it a message."), code="required", field="message")
+    message = message or Message.from_json(template.message)
+    names = _names(template.variables if variables is None else variables)
+    composing.check(message, variables=names)
+    template.name = checks.name(template.name if name is None else name)
+    template.message, template.variables = message.to_json(), names
     kind = "template.changed" if template.pk else "template.created"
     try:
         with transaction.atomic():
@@ -30,6 +42,17 @@ def save(
     except IntegrityError:
         raise Conflict(_("A template has this name."), code="exists", field="name") from None
     return template
+
+
+def _names(variables: Sequence[str]) -> list[str]:
+    if len(variables) > MOST_VARIABLES or not all(map(fields.KEY.fullmatch, variables)):
+        detail = _("Give at most %(most)d names of lower-case letters, digits and underscores.")
+        raise Refusal(detail % {"most": MOST_VARIABLES}, field="variables")
+    return list(dict.fromkeys(variables))
+
+
+def message_of(template_id: int) -> dict[str, Any] | None:
+    return Template.objects.filter(pk=template_id).values_list("message", flat=True).first()
 
 
 @transaction.atomic

@@ -16,6 +16,12 @@ class TemplateSerializer(Serializer):
     id = serializers.IntegerField(read_only=True)
     name = serializers.CharField(max_length=200)
     message = MessageField(checked=False)
+    variables = serializers.ListField(
+        child=serializers.CharField(max_length=100),
+        max_length=templates.MOST_VARIABLES,
+        required=False,
+        help_text="Names besides contact fields. `POST messages/` gives their values.",
+    )
     created_at = serializers.DateTimeField(read_only=True)
 
 

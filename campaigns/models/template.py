@@ -10,6 +10,8 @@ class Template(Owned):
 
     name = models.CharField(_("name"), max_length=200)
     message = models.JSONField(_("message"))
+    # Names that its message uses besides contact fields. A one-to-one message gives their values.
+    variables = models.JSONField(_("variables"), default=list, blank=True)
     created_at = models.DateTimeField(_("created"), db_default=Now())
 
     class Meta:

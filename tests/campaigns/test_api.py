@@ -172,6 +172,23 @@ def test_a_campaign_copies_a_template(api, sender, workspace):
     assert api.get(f"campaigns/{made['id']}/").json()["message"] == template["message"]
 
 
+def test_a_template_declares_its_own_variables(api, sender):
+    body = {"name": "Receipt", "message": {"text": "Order {{ order }}"}}
+    assert problem(api.post("templates/", body))[0] == "message.text"
+    assert problem(api.post("templates/", body | {"variables": ["a b"]}))[0] == "variables"
+    template = api.post("templates/", body | {"variables": ["order"]}).json()["id"]
+    assert problem(api.patch(f"templates/{template}/", {"variables": []}))[0] == "message.text"
+    as_campaign = api.post("campaigns/", {"name": "N", "template": template, "draft": True})
+    assert problem(as_campaign) == ("message.text", "unknown_variable")
+
+
+def test_a_file_stays_while_a_variant_may_still_send_it(api, sender, photo):
+    made = post(api, sender, variants=[{"media": [photo.pk]}], draft=True).json()
+    assert api.delete(f"media/{photo.pk}/").status_code == 409
+    api.delete(f"campaigns/{made['id']}/")
+    assert api.delete(f"media/{photo.pk}/").status_code == 204
+
+
 def test_a_test_send_needs_a_subscription(api, sender):
     (stopped,) = enrol(sender, 1, "stopped")
     path = f"campaigns/{post(api, sender, draft=True).json()['id']}/test/"
