@@ -2,6 +2,7 @@ from accounts.workspaces.rest.views import Routes
 from campaigns.api.campaigns import Campaigns
 from campaigns.api.corrections import Corrections
 from campaigns.api.deliveries import CampaignDeliveries, CampaignLog
+from campaigns.api.exports import CampaignExport
 from campaigns.api.preflight import Findings
 from campaigns.api.templates import Templates
 
@@ -13,5 +14,6 @@ routes: Routes = [
     (f"{_OF_CAMPAIGN}/log", CampaignLog),
     (f"{_OF_CAMPAIGN}/corrections", Corrections),
     (f"{_OF_CAMPAIGN}/preflight/findings", Findings),
+    (f"{_OF_CAMPAIGN}/export", CampaignExport),
     ("templates", Templates),
 ]

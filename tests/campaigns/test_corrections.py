@@ -67,15 +67,16 @@ def test_an_edit_reaches_every_message_and_is_free(bot, subscribe, sandbox, work
 def test_a_correction_in_mid_run_misses_nobody(verb, bot, subscribe, sandbox, workers, settings):
     settings.EXPANSION_CHUNK = 20
     sandbox.settings(latency_ms=80)
-    subscribe(bot, 45)
+    sandbox.fault(bot.telegram_id, error="FLOOD_WAIT_1", after=15)
+    subscribe(bot, 30)
     campaign = launch(bot, "Old")
     with workers.running():
         wait_for(lambda: seen(sandbox, bot))
         edit(campaign, "New") if verb == "edit" else corrections.recall(campaign, by=ANN)
         wait_for(lambda: not campaign.mailings.filter(finished_at=None).exists())
     if verb == "edit":
-        assert seen(sandbox, bot) == ["New"] * 45
-        assert 0 < sum(seen(sandbox, bot, "edited")) < 45
+        assert seen(sandbox, bot) == ["New"] * 30
+        assert 0 < sum(seen(sandbox, bot, "edited")) < 30
     else:
         assert (set(seen(sandbox, bot, "deleted")), status(campaign)) == ({True}, "cancelled")
         assert tally(campaign.mailing_id)["sent"] == len(seen(sandbox, bot))
