@@ -14,7 +14,7 @@ from tests.support import servers
 _home = tempfile.TemporaryDirectory(prefix="pregon-test-")
 _key = base64.b64encode(secrets.token_bytes(32)).decode()
 
-for _name in [name for name in os.environ if name.startswith(("PREGON_", "TELEGRAM_"))]:
+for _name in [name for name in os.environ if name.startswith(("PREGON_", "TELEGRAM_", "SENTRY_"))]:
     del os.environ[_name]
 os.environ.update(
     servers.ensure(),

@@ -32,7 +32,7 @@ _POLL = 0.05
 
 _MARK = """
 INSERT INTO accounts_holding AS holding (workspace_id, account_id, epoch)
-SELECT workspace_id, id, 1 FROM accounts_account WHERE id = %(account)s
+SELECT workspace_id, id, 1 FROM accounts_account WHERE id = %(account)s FOR KEY SHARE
 ON CONFLICT (account_id) DO UPDATE SET epoch = holding.epoch + 1
 RETURNING epoch
 """

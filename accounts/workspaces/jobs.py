@@ -31,6 +31,9 @@ OUTAGES = (OperationalError, InterfaceError, RedisError, BrokerError)
 #: The queue, and the seconds that a job waited in it.
 job_started: Hook[[Queue, float], None] = Hook()
 
+#: The row that a job is about to work on.
+row_loaded: Hook[[Owned], None] = Hook()
+
 JOBS: dict[str, "Job"] = {}
 
 
@@ -119,6 +122,7 @@ def job(
         def run(row_id: int) -> None:
             row = model._base_manager.filter(pk=row_id).first()
             if row is not None:
+                row_loaded(row)
                 with within(row.workspace_id):
                     function(row)
 
