@@ -1,5 +1,6 @@
 """The worker's side of a login: one step, put to Telegram under the account's lease."""
 
+import logging
 import time
 from contextlib import suppress
 from datetime import timedelta
@@ -21,6 +22,8 @@ from accounts.mtproto.outcomes import Kind, Outcome, TelegramError
 from accounts.mtproto.updates import Cursor
 from accounts.mtproto.values import PasswordNeeded, Person, QrCode, Session
 from accounts.roles import Role
+
+log = logging.getLogger(__name__)
 
 Step = Login.Step
 
@@ -152,6 +155,7 @@ def _heed(login: Login, outcome: Outcome) -> None:
     if outcome.kind is Kind.ACCOUNT_WAIT:
         _wait(login, timedelta(seconds=outcome.seconds))
     elif outcome.kind in _NO_ANSWER:
+        log.warning("Account %s will try its login again: %s.", login.account_id, outcome.reason)
         _retry(login, problems.UNREACHABLE)
     elif outcome.reason in problems.RETRIABLE:
         _ask_again(login, outcome.reason)

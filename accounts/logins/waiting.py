@@ -18,7 +18,7 @@ def conclude(login: Login, *, discard: bool = True) -> Login:
     Call it outside any transaction.
     """
     deadline = time.monotonic() + settings.LOGIN_WAIT_SECONDS
-    while (login := _reread(login)).working and not login.error and time.monotonic() < deadline:
+    while _answer_may_come(login := _reread(login)) and time.monotonic() < deadline:
         connection.close()
         time.sleep(_POLL)
     if login.error and login.due_at is None:
@@ -26,6 +26,10 @@ def conclude(login: Login, *, discard: bool = True) -> Login:
             ending.discard_if_new(login.account)
         raise problems.refusal(login)
     return login
+
+
+def _answer_may_come(login: Login) -> bool:
+    return login.working and login.error in ("", problems.UNREACHABLE)
 
 
 def _reread(login: Login) -> Login:
