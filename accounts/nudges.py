@@ -33,7 +33,9 @@ def nudge(account_id: int) -> Role | None:
     """Returns the holder's role, as far as Redis knows."""
     try:
         pipe = shared_redis.client().pipeline(transaction=False)
-        held, _ = pipe.get(lease_key(account_id)).publish(_CHANNEL, f"{account_id}:").execute()
+        pipe.get(lease_key(account_id))
+        pipe.publish(_CHANNEL, f"{account_id}:")
+        held, _ = pipe.execute()
     except RedisError:
         return None
     return Role(held.partition(":")[0]) if held else None
@@ -48,7 +50,8 @@ def ask(account_id: int, role: Role) -> None:
     """Ask the holder to let go, and lesser roles to stay away. Repeat it while waiting."""
     pipe = shared_redis.client().pipeline(transaction=False)
     pipe.set(_wanted_key(account_id, role), 1, px=_WANTED_MS)
-    pipe.publish(_CHANNEL, f"{account_id}:{role}").execute()
+    pipe.publish(_CHANNEL, f"{account_id}:{role}")
+    pipe.execute()
 
 
 def stop_asking(account_id: int, role: Role) -> None:
@@ -74,7 +77,7 @@ def stop_listening(account_id: int) -> None:
 def _relay() -> None:
     while True:
         try:
-            with shared_redis.client().pubsub() as channel:  # type: ignore[no-untyped-call]
+            with shared_redis.client().pubsub() as channel:
                 channel.subscribe(_CHANNEL)
                 while True:
                     if message := channel.get_message(timeout=5):

@@ -42,12 +42,12 @@ def _label(name: str, ids: Sequence[int]) -> str:
 
 
 class _CoalescedTask(Task):  # type: ignore[type-arg]
-    def apply_async(self, args: Any = None, *rest: Any, **options: Any) -> Any:  # type: ignore[override]
+    def apply_async(self, args: Any = None, *rest: Any, **options: Any) -> Any:
         # Beat publishes through here too, so its ticks do not pile up behind a dead worker.
-        queue = JOBS[self.name].queue.value
+        queue = options["queue"] = JOBS[self.name].queue.value
         try:
             if wakeups.mark(queue, _label(self.name, args or ())):
-                return super().apply_async(args, *rest, **options | {"queue": queue})
+                return super().apply_async(args, *rest, **options)
         except (RedisError, BrokerError):
             log.warning("Redis is unreachable; the sweep will wake %s.", self.name)
         return None

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.db import connection
 
-
 #: Put before a statement on a queue. Queues grow from nothing to millions of rows faster than
 #: their statistics follow, and a plan made for an empty table would then read all of it.
 BY_INDEX = """
@@ -19,7 +18,7 @@ def rows(statement: str, params: Mapping[str, Any] | None = None) -> list[tuple[
         cursor.execute(statement, params)
         while cursor.nextset():
             pass
-        return cursor.fetchall()
+        return list(cursor.fetchall())
 
 
 def run(statement: str, params: Mapping[str, Any] | None = None) -> int:

@@ -14,7 +14,7 @@ API_RATE_PER_MINUTE = env.integer(
     "PREGON_API_RATE_PER_MINUTE", 6000, "Requests a minute for an API key with no rate of its own."
 )
 
-REST_FRAMEWORK = {
+REST_FRAMEWORK: dict[str, object] = {
     "DEFAULT_SCHEMA_CLASS": "accounts.workspaces.rest.schema.RouteSchema",
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_METADATA_CLASS": None,

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext as _
 from django_filters import CharFilter
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
@@ -63,7 +63,9 @@ class MessageSerializer(OutcomeSerializer):
 
 
 class BatchSerializer(Serializer):
-    messages = NewMessageSerializer(many=True, min_length=1, max_length=MOST_IN_BATCH)
+    messages = serializers.ListSerializer[Any](
+        child=NewMessageSerializer(), min_length=1, max_length=MOST_IN_BATCH
+    )
 
 
 class BatchRefusalSerializer(Serializer):

@@ -67,7 +67,7 @@ def _rest_chat(account: Account, claim: Claim, answer: Answer) -> None:
     seconds = ordered or max(
         limits.GROUP_GAP * len(claim.random_ids or [0]), claim.slow_mode_seconds
     )
-    resting = Rights.objects.filter(account=account, chat_id=claim.destination_id)
+    resting = Rights.objects.filter(account=account, chat_id=claim.destination_id or 0)
     resting.update(next_send_at=timezone.now() + timedelta(seconds=seconds))
 
 

@@ -12,10 +12,8 @@ def languages() -> list[tuple[str, StrOrPromise]]:
     return [("", _("The browser’s")), *settings.LANGUAGES]
 
 
-class User(AbstractUser):  # type: ignore[django-manager-missing]
+class User(AbstractUser):
     """Someone who logs in to the console. A superuser is an operator, and sees all workspaces."""
-
-    memberships: "models.Manager[Membership]"
 
     language = models.CharField(_("language"), max_length=10, blank=True, choices=languages)
     timezone = models.CharField(_("time zone"), max_length=64, blank=True)

@@ -1,8 +1,20 @@
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django_scopes import ScopedManager
+
+M = TypeVar("M", bound=models.Model)
+
+# django-scopes makes its manager's class at run time, where the type checker cannot follow.
+if TYPE_CHECKING:
+    from django.db.models import Manager as _Manager
+else:
+    _Manager = type(ScopedManager(workspace="workspace"))
+
+
+class Scoped(_Manager[M]):
+    """Gives only the rows of the workspace in scope."""
 
 
 class Plan(models.Model):
@@ -58,7 +70,7 @@ class Owned(models.Model):
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", editable=False)
 
-    objects: ClassVar[models.Manager[Self]] = ScopedManager(workspace="workspace")
+    objects: ClassVar[Scoped[Self]] = Scoped()
 
     class Meta:
         abstract = True
