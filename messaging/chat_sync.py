@@ -79,8 +79,7 @@ def read(account: Account, telegram: "Telegram", *, everything: bool = True) -> 
 
 
 def _note(account: Account, **fields: object) -> None:
-    owner = {"workspace_id": account.workspace_id, "account": account}
-    Sync.objects.update_or_create(defaults=fields, **owner)
+    Sync.objects.update_or_create(fields, workspace_id=account.workspace_id, account=account)
 
 
 @jobs.sweep(every=settings.SWEEP_SECONDS)

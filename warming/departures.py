@@ -46,7 +46,7 @@ def note(record: ConsentRecord) -> None:
             delivery_id=delivery_id,
             variant=variant or 0,
             blocked=record.status == Subscription.Status.BLOCKED,
-            sent_at=sent_at,
+            sent_at=sent_at or record.at,
         )
         Departure.objects.bulk_create([departure], ignore_conflicts=True)
 

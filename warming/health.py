@@ -28,8 +28,8 @@ _WORDS = {
     "cooldown": _("The account is in a cooldown."),
     "offline": _("Telegram cannot be reached."),
     "flood_waits": _("Flood episodes in the last 7 days: %(count)d."),
-    "stops": _("Stops and blocks after the last 7 days' %(sent)d messages: %(count)d."),
-    "errors": _("Errors beside the last 7 days' %(sent)d messages: %(count)d."),
+    "stops": _("Stops and blocks in the last 7 days: %(count)d, with %(sent)d sent."),
+    "errors": _("Errors in the last 7 days: %(count)d, with %(sent)d sent."),
     "rights_lost": _("Chats where it lost the right to post in the last 7 days: %(count)d."),
 }
 

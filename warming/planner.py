@@ -4,6 +4,7 @@ Each move spends its evidence, so the planner can run at any time and as often a
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -100,7 +101,7 @@ def is_clean(day: Day) -> bool:
     )
 
 
-def _since_last(account: Account, causes: list[Cause], most_days: int) -> datetime:
+def _since_last(account: Account, causes: Sequence[Cause], most_days: int) -> datetime:
     earliest = traffic.start_of(most_days)
     last = account.level_changes.filter(cause__in=causes, at__gt=earliest).order_by("at").last()
     return last.at if last else earliest

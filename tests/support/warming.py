@@ -1,13 +1,16 @@
-"""Rows for the console's walk, and the passing of days."""
+"""Rows for the console's walk, outcomes that no Telegram gave, and the passing of days."""
 
 from datetime import timedelta
 
 from django.db.models import F
+from django.utils import timezone
 
 from accounts.models import Account, DailyUse, FloodEpisode, Holding
 from accounts.workspaces.actors import SYSTEM
+from messaging.audience import consent
 from messaging.audience.chats import lookups
 from messaging.audience.chats.models import Chat, ChatList, Lookup
+from messaging.audience.models import Subscription
 from messaging.models import Delivery
 from tests.support.samples import sample
 from warming.models import Departure, LevelChange, WarmedAccount
@@ -30,6 +33,20 @@ def pass_days(days=1):
         use.day -= age
         use.save()
     Holding.objects.update(next_send_at=None, busy_chats={})
+
+
+def finish(mailing, count, status="sent", reason=""):
+    """Gives the next so many deliveries an outcome, and returns their contacts' ids."""
+    rows = list(mailing.deliveries.filter(status="queued").order_by("pk")[:count])
+    Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(
+        status=status, reason=reason, message_ids=[1], claimed_at=timezone.now()
+    )
+    return [row.destination_id for row in rows]
+
+
+def leave(contact_ids, status="stopped", method="keyword"):
+    for subscription in Subscription.objects.filter(contact__in=contact_ids):
+        consent.change(subscription, status, method)
 
 
 @sample(WarmedAccount)

@@ -77,6 +77,15 @@ def test_all_accounts_are_checked_on_demand_but_not_twice_in_a_row(api, connect,
     assert api.get(f"accounts/{ids[0]}/checks/last/").json() == first[0] | {"pending": True}
 
 
+def test_a_check_that_gets_no_answer_says_so_and_is_tried_again(connect, sandbox, workers):
+    bot = connect(send_only=True)
+    sandbox.fault(bot.telegram_id, error="INTERNAL", method="users.getUsers", times=9)
+    checks.request(bot)
+    workers.drain()
+    check = checks.of(bot)
+    assert (check.result, check.pending, checks.due().exists()) == ("no_answer", True, False)
+
+
 def test_checks_come_on_a_schedule_and_wait_out_a_flood_wait(sender):
     tasks.schedule_checks.run()
     assert not checks.due().exists()

@@ -11,8 +11,9 @@ from accounts.workspaces.actors import SYSTEM
 from accounts.workspaces.console import url_of
 from accounts.workspaces.models import Alert, Event
 from tests.support.api import problem
-from tests.support.campaigns import idle_account
-from tests.support.warming import pass_days
+from tests.support.campaigns import enrol, idle_account
+from tests.support.sending import mail
+from tests.support.warming import finish, leave, pass_days
 from warming import levels, planner, ramps, tasks
 from warming.models import WarmedAccount
 
@@ -65,6 +66,24 @@ def test_a_login_puts_a_user_account_on_the_ramp_once_and_leaves_a_bot_off(works
 )
 def test_only_clean_days_of_real_traffic_promote(user, days, level):
     assert live(user, *days) == level
+
+
+@pytest.mark.parametrize(
+    ("days", "level"),
+    [
+        ([(20, 4)], 3),
+        ([(200, 9)], 3),
+        ([(200, 0), (200, 0), (70, 5)], 2),
+        ([(20, 2), (20, 2), (20, 2)], 2),
+    ],
+    ids=["too few", "a low rate", "one bad day", "small bad days"],
+)
+def test_a_high_rate_of_stops_demotes_once(user, days, level):
+    levels.set_level(user, 3, by=SYSTEM)
+    for sent, stops in days:
+        leave(finish(mail(user, enrol(user, stops)), stops))
+        live(user, sent)
+    assert live(user, 0) == level
 
 
 def test_a_halted_account_is_not_promoted(user):
@@ -146,4 +165,4 @@ def test_an_accounts_page_explains_its_health(console, user):
     tasks.review_account.run(user.pk)
     page = console.get(url_of(user)).text
     assert "94 of 100" in page
-    assert "90 messages: 6." in page
+    assert "Errors in the last 7 days: 6, with 90 sent." in page

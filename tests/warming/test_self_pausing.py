@@ -1,31 +1,14 @@
 import pytest
-from django.utils import timezone
 
 from accounts.workspaces.actors import SYSTEM
 from accounts.workspaces.models import Alert
 from messaging import mailings
-from messaging.audience import consent
 from messaging.audience.models import Subscription
-from messaging.models import Delivery
 from tests.support.campaigns import enrol, expand, launch, status
 from tests.support.sending import mail
-from tests.support.warming import pass_days
+from tests.support.warming import finish, leave, pass_days
 from warming import departures, levels, tasks
 from warming.models import Departure
-
-
-def finish(mailing, count, status="sent", reason=""):
-    """Gives the next so many deliveries an outcome, and returns their contacts' ids."""
-    rows = list(mailing.deliveries.filter(status="queued").order_by("pk")[:count])
-    Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(
-        status=status, reason=reason, message_ids=[1], claimed_at=timezone.now()
-    )
-    return [row.destination_id for row in rows]
-
-
-def leave(contact_ids, status="stopped", method="keyword"):
-    for subscription in Subscription.objects.filter(contact__in=contact_ids):
-        consent.change(subscription, status, method)
 
 
 def judged(mailing):
@@ -74,16 +57,16 @@ def test_a_first_campaign_after_a_move_is_not_held_against_anything(
     bot = connect(send_only=True)
     settings.PAUSE_SAMPLE = 20
     levels.set_level(bot, 2, by=SYSTEM)
-    people = subscribe(bot, 75)
-    sandbox.block([each.telegram_id for each in people[:25]], bot.telegram_id)
-    sandbox.delete_people([each.telegram_id for each in people[25:50]])
+    people = subscribe(bot, 60)
+    sandbox.block([each.telegram_id for each in people[:20]], bot.telegram_id)
+    sandbox.delete_people([each.telegram_id for each in people[20:40]])
     # The list is not complete, so the mailing is still judged after its last outcome.
-    mailing = mail(bot, people + enrol(bot, 25), expanded=False)
+    mailing = mail(bot, people + enrol(bot, 20), expanded=False)
     workers.drain()
     tasks.review_account.run(bot.pk)
     bot.refresh_from_db()
     assert (judged(mailing), bot.health, bot.level) == ("sending", 100, 2)
-    assert departures.figures([mailing.pk]) == {0: {"stops": 0, "blocks": 0, "unreachable": 75}}
+    assert departures.figures([mailing.pk]) == {0: {"stops": 0, "blocks": 0, "unreachable": 60}}
 
 
 def test_a_campaign_pauses_itself_on_stops_and_not_again_for_the_same_ones(api, sender):

@@ -1,5 +1,7 @@
 """Keeps chats, and each account's rights in them, in step with Telegram."""
 
+from typing import Any
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -48,6 +50,7 @@ def store(account: Account, info: ChatInfo) -> Rights | None:
     if info.migrated_to is not None:
         upgrades.follow(account.workspace_id, info.id, info.migrated_to)
         return None
+    upgrades.lock_id(account.workspace_id, info.id)
     if upgrades.is_former_id(account.workspace_id, info.id):
         return None
     known = Rights.objects.filter(account=account, chat__telegram_id=info.id).exists()
@@ -75,7 +78,7 @@ def _describe(account: Account, info: ChatInfo) -> Chat:
         defaults=told if info.member else {},
         create_defaults=told,
     )
-    if info.member and info.kind == Chat.Kind.SUPERGROUP:
+    if info.member and info.kind == "supergroup":
         Supergroup.objects.update_or_create(
             workspace_id=account.workspace_id, chat=chat, defaults={"forum": info.forum}
         )
@@ -133,7 +136,7 @@ def _settle(rights: Rights, why_not: str) -> None:
 
 def _announce(rights: Rights) -> None:
     chat, key = rights.chat, _alert_key(rights.chat_id, rights.account_id)
-    facts = {"account": rights.account_id, "telegram_id": chat.telegram_id}
+    facts: dict[str, Any] = {"account": rights.account_id, "telegram_id": chat.telegram_id}
     if rights.can_post:
         events.record("chat.rights_gained", chat, **facts)
         alerts.resolve(key)

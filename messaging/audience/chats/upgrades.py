@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import ManyToOneRel, QuerySet
 from django.utils import timezone
 
-from accounts.workspaces import alerts, events
+from accounts.workspaces import alerts, events, sql
 from accounts.workspaces.hooks import Hook
 from messaging.audience.chats import syncs
 from messaging.audience.chats.models import Chat, Rights, Supergroup
@@ -16,12 +16,19 @@ from messaging.audience.chats.models import Chat, Rights, Supergroup
 merging: Hook[[Chat, Chat], None] = Hook()
 
 
+def lock_id(workspace_id: int, telegram_id: int) -> None:
+    """Or one account could store the supergroup just as another gives its id to the group."""
+    key = f"chat:{workspace_id}:{telegram_id}"
+    sql.rows("SELECT pg_advisory_xact_lock(hashtextextended(%(key)s, 0))", {"key": key})
+
+
 def is_former_id(workspace_id: int, telegram_id: int) -> bool:
     return Supergroup.objects.filter(workspace_id=workspace_id, former_id=telegram_id).exists()
 
 
 def follow(workspace_id: int, old_id: int, new_id: int) -> None:
     """Call it in a transaction. Each account in the group reports the upgrade; the first counts."""
+    lock_id(workspace_id, new_id)
     both = Chat.objects.filter(workspace_id=workspace_id, telegram_id__in=[old_id, new_id])
     stored = {chat.telegram_id: chat for chat in both.select_for_update(no_key=True).order_by("pk")}
     if (chat := stored.get(old_id)) is None:

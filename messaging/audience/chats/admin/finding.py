@@ -94,5 +94,6 @@ def chats(request: HttpRequest, account: Account) -> dict[str, Any] | None:
     return {
         "can_post": account.rights.filter(can_post=True).count(),
         "cannot_post": account.rights.filter(can_post=False).count(),
+        "looked_up": account.chat_lookups.exists(),
         "sync": syncs.of(account),
     }
