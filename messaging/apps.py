@@ -7,6 +7,7 @@ class MessagingConfig(AppConfig):
     verbose_name = _("Messaging")
 
     def ready(self) -> None:
-        from messaging import erasure
+        from messaging import chat_sync, erasure
 
+        chat_sync.register()
         erasure.register()

@@ -8,11 +8,10 @@ class WarmingConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts.logins import logged_in
-        from messaging import chat_sync, mailings
+        from messaging import mailings
         from messaging.audience import consent
         from warming import departures, levels, self_pausing
 
-        chat_sync.register()
         logged_in.register(levels.enrol)
         consent.changed.register(departures.note)
         mailings.changed.register(self_pausing.follow)

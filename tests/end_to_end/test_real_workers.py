@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 
@@ -10,7 +12,8 @@ import pytest
 import redis
 
 from benchmarks import seeding
-from benchmarks.chaos.storm import Plan, stack_for
+from benchmarks.chaos.storm import COPIES, Plan
+from tests.support.stack import CHECKOUT, Stack
 
 pytestmark = pytest.mark.timeout(400)
 
@@ -19,7 +22,9 @@ LEASE_SECONDS = 4
 
 @pytest.fixture(scope="module")
 def stack():
-    with stack_for(Plan(lease_seconds=LEASE_SECONDS)) as running:
+    environment = Plan(lease_seconds=LEASE_SECONDS).environment()
+    environment["PREGON_ALLOW_PRIVATE_ADDRESSES"] = 1
+    with Stack(env=environment, copies=COPIES) as running:
         yield running
 
 
@@ -88,6 +93,17 @@ def test_a_campaign_reaches_300_people_who_sent_start(stack):
     assert sorted(logged) == sorted([message["id"]] for message in greetings)
     assert stack.sandbox.get("/violations")["violations"] == []
     assert bot.token not in "".join(log.read_text() for log in stack.state.logs.glob("*.log"))
+
+
+def test_the_example_integration_runs(stack):
+    command = [sys.executable, CHECKOUT / "examples/order_updates.py", stack.home / "sandbox.json"]
+
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=180)
+
+    assert ran.returncode == 0, ran.stderr
+    assert "Posted twice; 1 arrived: Order 1042 is on its way, Ann." in ran.stdout
+    assert "Verified webhook: delivery.sent for order-1042" in ran.stdout
+    assert "The reply: Thank you!" in ran.stdout
 
 
 def test_workers_that_race_for_an_account_never_connect_twice(stack):

@@ -40,7 +40,9 @@ VERBS = {
     "account": (
         *("logged_in", "flood_wait", "cooldown", "halted"),
         *("resumed", "banned", "logged_out", "removed"),
+        *("cooldown_ended", "level_changed", "checked"),
     ),
+    "chat": ("rights_gained", "rights_lost", "upgraded"),
 }
 
 

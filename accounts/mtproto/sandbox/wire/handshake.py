@@ -16,7 +16,8 @@ from accounts.mtproto.sandbox.world.state import World
 
 _GENERATOR = 3
 # The client factors this as proof of work. Small primes keep a login quick.
-_PQ = (1_000_003 * 1_000_033).to_bytes(8)
+# With factors of like size, a client now and then finds both at once, and so neither.
+_PQ = (65_537 * 2_147_483_647).to_bytes(8)
 
 
 class Handshake:
