@@ -5,3 +5,18 @@ from django.utils.translation import gettext_lazy as _
 class LinksConfig(AppConfig):
     name = "campaigns.links"
     verbose_name = _("Links")
+
+    def ready(self) -> None:
+        from campaigns import hooks
+        from campaigns.links import contacts, figures, reactions, rewriting, utm
+        from messaging import inbound, links
+        from messaging.audience import dossier, segments, timeline
+
+        links.rewriter_wanted.register(rewriting.for_sending)
+        inbound.button_pressed.register(reactions.record_press)
+        hooks.checking.register(utm.check)
+        hooks.rehearsing_links.register(rewriting.for_rehearsal)
+        hooks.figures_wanted.register(figures.by_variant)
+        segments.offered.register(contacts.subjects)
+        dossier.sections.register(contacts.export)
+        timeline.entries.register(contacts.recent)

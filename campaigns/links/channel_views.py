@@ -1,0 +1,102 @@
+"""Views of a campaign's channel posts. Bots cannot read them, but any user account there can."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import partial
+from typing import TYPE_CHECKING
+
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Account
+from accounts.mtproto.outcomes import Kind, TelegramError
+from accounts.mtproto.values import Peer
+from accounts.workspaces import jobs
+from accounts.workspaces.errors import Conflict
+from campaigns.links.models import PostViews
+from campaigns.models import Campaign
+from messaging import view_counts
+from messaging.audience.chats.models import Rights
+from messaging.models import Delivery
+
+if TYPE_CHECKING:
+    from accounts.mtproto.client import Telegram
+
+WATCHED = timedelta(days=7)
+
+
+def _readers() -> QuerySet[Rights]:
+    inside = Rights.objects.filter(chat__kind="channel").exclude(reason="not_member")
+    return inside.filter(account__kind=Account.Kind.USER, account__state=Account.State.ACTIVE)
+
+
+def _posts(campaigns: QuerySet[Campaign]) -> QuerySet[Delivery]:
+    """Those that can be read, each with when it was last `asked_at`."""
+    # As lists, so that the index of destination and mailing is used, and no mailing is scanned.
+    channels = set(_readers().values_list("chat", flat=True))
+    mailings = list(campaigns.filter(recalled_at=None).values_list("mailing", flat=True))
+    posts = Delivery.objects.filter(destination__in=channels, mailing__in=mailings, status="sent")
+    asked = PostViews.objects.filter(delivery=OuterRef("pk")).values("asked_at")
+    return posts.annotate(asked_at=Subquery(asked)).select_related("mailing", "content")
+
+
+def posts_of(campaign: Campaign) -> QuerySet[Delivery]:
+    return _posts(Campaign.objects.filter(pk=campaign.pk))
+
+
+def refresh_soon(campaign: Campaign) -> None:
+    if not posts_of(campaign).exists():
+        detail = _("This campaign has no post in a channel that one of your user accounts is in.")
+        raise Conflict(detail, code="no_reader")
+    jobs.named("campaigns.links.read_views").enqueue(campaign.pk)
+
+
+def due() -> set[int]:
+    """Ids of campaigns."""
+    recent = _posts(Campaign.objects.filter(started_at__gt=timezone.now() - WATCHED))
+    rows = recent.values_list("mailing__campaign_id", "finished_at", "asked_at")  # type: ignore[misc]
+    return {pk for pk, posted_at, asked_at in rows if view_counts.is_due(posted_at, asked_at)}
+
+
+def read(campaign: Campaign) -> None:
+    stale = [p for p in posts_of(campaign) if not view_counts.is_fresh(vars(p)["asked_at"])]
+    readers = {each.chat_id: each for each in _readers().select_related("account", "chat")}
+    by_account: dict[Account, list[tuple[Rights, PostViews]]] = defaultdict(list)
+    for post in stale:
+        row = _mark_asked(campaign, post)
+        if rights := readers.get(post.destination_id or 0):
+            by_account[rights.account].append((rights, row))
+    for account, wanted in by_account.items():
+        view_counts.ask(account, partial(_read, wanted))
+
+
+def _mark_asked(campaign: Campaign, post: Delivery) -> PostViews:
+    origin = {
+        "workspace_id": campaign.workspace_id,
+        "campaign": campaign,
+        "variant": post.content.variant if post.content else 0,
+        "destination_id": post.destination_id,
+        "asked_at": timezone.now(),
+    }
+    return PostViews.objects.update_or_create(delivery=post, defaults=origin)[0]
+
+
+def _read(wanted: Sequence[tuple[Rights, PostViews]], telegram: "Telegram") -> None:
+    from accounts.mtproto import chats
+
+    for rights, row in wanted:
+        message_id = row.delivery.message_id or 0
+        try:
+            found = chats.views(
+                telegram, Peer(rights.chat.telegram_id, rights.access_hash), [message_id]
+            )
+        except TelegramError as error:
+            # One channel that has shut the account out says nothing of the others.
+            if error.outcome.kind in (Kind.CHAT_FORBIDDEN, Kind.REFUSED):
+                continue
+            raise
+        if message_id in found:
+            row.views, row.read_at = found[message_id], timezone.now()
+            row.save(update_fields=["views", "read_at"])

@@ -1,0 +1,60 @@
+"""How many people have seen a Story."""
+
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.mtproto.values import Peer
+from accounts.workspaces import jobs
+from accounts.workspaces.errors import Conflict
+from messaging import view_counts
+from messaging.audience.chats.models import Rights
+from messaging.stories import checks, progress
+from messaging.stories.models import Story
+
+
+def refresh_soon(story: Story) -> None:
+    if story.status not in progress.POSTED:
+        detail = _("Only a Story that has been published has views.")
+        raise Conflict(detail, code="wrong_status", field="status")
+    jobs.named("messaging.stories.read_views").enqueue(story.pk)
+
+
+def due() -> list[Story]:
+    """The last reading is the first after it has expired."""
+    oldest = timezone.now() - timedelta(hours=max(checks.PERIODS) + 24)
+    recent = progress.stories().filter(
+        Q(status__in=progress.POSTED), delivery__finished_at__gt=oldest
+    )
+    return [story for story in recent if _is_due(story)]
+
+
+def _is_due(story: Story) -> bool:
+    if story.published_at is None or story.expires_at is None:
+        return False
+    if story.views_read_at and story.views_read_at > story.expires_at:
+        return False
+    return view_counts.is_due(story.published_at, story.views_asked_at)
+
+
+def read(story: Story) -> None:
+    from accounts.mtproto import stories
+
+    story_id, row = story.story_id, Story.objects.filter(pk=story.pk)
+    if story_id is None or view_counts.is_fresh(story.views_asked_at):
+        return
+    row.update(views_asked_at=timezone.now())
+    peer = _channel(story)
+    found = view_counts.ask(story.account, lambda client: stories.views(client, peer, [story_id]))
+    if found:
+        # A Story that was deleted in the app reads as never seen.
+        row.update(views=max(found[story_id], story.views or 0), views_read_at=timezone.now())
+
+
+def _channel(story: Story) -> Peer | None:
+    if story.chat is None:
+        return None
+    rights = Rights.objects.filter(account=story.account, chat=story.chat).first()
+    return Peer(story.chat.telegram_id, rights.access_hash if rights else 0)
