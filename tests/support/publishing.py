@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from accounts.models import Account
+from campaigns.feeds.models import Feed
 from campaigns.models import Campaign
 from messaging.stories.models import Story
 from tests.support.media import stored
@@ -22,3 +23,16 @@ def story_sample(workspace, mark):
         caption=mark,
         publish_at=timezone.now() + timedelta(days=1),
     )
+
+
+@sample(Feed)
+def feed_sample(workspace, mark):
+    feed = Feed.objects.create(
+        workspace=workspace,
+        name=mark,
+        url=f"https://news.test/{mark}",
+        message={"text": mark, "format": "plain"},
+        paused=True,
+    )
+    feed.items.create(workspace=workspace, key="1", title=mark, outcome="backlog")
+    return feed

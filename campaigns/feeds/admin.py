@@ -1,0 +1,133 @@
+from collections.abc import Sequence
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from accounts.workspaces.console import (
+    Facts,
+    ReadOnlyAdmin,
+    Role,
+    Section,
+    Table,
+    actor_of,
+    badge,
+    form_page,
+    link,
+    panel,
+    subpage,
+    url_of,
+    verb,
+    when,
+    workspace_of,
+)
+from campaigns.feeds import editing
+from campaigns.feeds.forms import FeedForm
+from campaigns.feeds.models import Feed, Item
+
+_SHOWN_ITEMS = 30
+_TONES = {
+    "active": "success",
+    "starting": "info",
+    "paused": "warning",
+    "failing": "danger",
+    "launched": "success",
+    "drafted": "info",
+    "skipped": "warning",
+    "failed": "danger",
+}
+
+
+def _row(item: Item) -> list[object]:
+    outcome = badge(item.get_outcome_display(), _TONES.get(item.outcome, "neutral"))
+    told = format_html('{} <span class="pg-muted">{}</span>', outcome, item.detail)
+    return [link(item.campaign, str(item)) if item.campaign else str(item), told, item.seen_at]
+
+
+@admin.register(Feed)
+class FeedAdmin(ReadOnlyAdmin[Feed]):
+    section, icon, order = Section.SEND, "rss_feed", 50
+    overview = True
+    empty_text = _("Turn each new item of an RSS or Atom feed into a draft or a campaign.")
+    list_display = ["name", "state", "mode", "last_check"]
+    ordering = ["name"]
+    search_fields = ["name", "url"]
+
+    @admin.display(description=_("Status"))
+    def state(self, feed: Feed) -> str:
+        return badge(feed.get_status_display(), _TONES[feed.status])
+
+    @admin.display(description=_("Last checked"), ordering="checked_at")
+    def last_check(self, feed: Feed) -> str:
+        return when(feed.checked_at)
+
+    def facts(self, request: HttpRequest, feed: Feed) -> Sequence[tuple[StrOrPromise, object]]:
+        return [
+            (_("Address"), feed.url),
+            (_("For each new item"), feed.get_mode_display()),
+            (_("Minutes between checks"), feed.interval_minutes),
+            (_("Track links"), feed.track_links),
+        ]
+
+    @panel(_("Checks"), every=5, wide=False, order=10)
+    def checks(self, request: HttpRequest, feed: Feed) -> Facts:
+        trouble = [(_("Error"), feed.error), (_("Failures in a row"), feed.failures)]
+        return Facts(
+            [
+                (_("Status"), self.state(feed)),
+                (_("Last checked"), feed.checked_at),
+                (_("Next check"), None if feed.paused else feed.next_check_at),
+                *(trouble if feed.failures else []),
+            ]
+        )
+
+    @panel(_("Message"), "feeds/message.html", wide=False, order=20)
+    def wording(self, request: HttpRequest, feed: Feed) -> dict[str, object]:
+        return {"text": feed.message["text"]}
+
+    @panel(_("Latest items"), every=5)
+    def latest(self, request: HttpRequest, feed: Feed) -> Table:
+        rows = map(_row, feed.items.select_related("campaign").order_by("-id")[:_SHOWN_ITEMS])
+        return Table([_("Item"), _("Outcome"), _("Seen")], list(rows), empty=_("None yet."))
+
+    @subpage(_("New feed"), role=Role.EDITOR, detail=False, button=True, icon="add", tone="primary")
+    def new(self, request: HttpRequest) -> HttpResponseBase:
+        def save(form: FeedForm) -> HttpResponseBase:
+            feed = editing.create(workspace_of(request), by=actor_of(request), **form.settings())
+            return redirect(url_of(feed))
+
+        return form_page(request, FeedForm, save, then=self.list_url())
+
+    @verb(_("Edit"), icon="edit", form=FeedForm, form_options=lambda feed: {"feed": feed})
+    def revise(self, request: HttpRequest, feed: Feed, form: FeedForm) -> StrOrPromise:
+        editing.change(feed, by=actor_of(request), **form.settings())
+        return _("Saved.")
+
+    @verb(_("Check now"), icon="refresh", when=lambda feed: not feed.paused)
+    def check_now(self, request: HttpRequest, feed: Feed) -> StrOrPromise:
+        editing.check_soon(feed)
+        return _("It will be checked in a moment.")
+
+    @verb(_("Pause"), icon="pause", when=lambda feed: not feed.paused)
+    def pause(self, request: HttpRequest, feed: Feed) -> StrOrPromise:
+        editing.change(feed, by=actor_of(request), paused=True)
+        return _("Paused. Items that appear meanwhile will not be sent.")
+
+    @verb(_("Resume"), icon="play_arrow", tone="primary", when=lambda feed: feed.paused)
+    def resume(self, request: HttpRequest, feed: Feed) -> StrOrPromise:
+        editing.change(feed, by=actor_of(request), paused=False)
+        return _("Resumed.")
+
+    @verb(
+        _("Delete"),
+        icon="delete",
+        tone="danger",
+        confirm=_("The campaigns that it has made stay. This cannot be undone."),
+    )
+    def discard(self, request: HttpRequest, feed: Feed) -> HttpResponseBase:
+        editing.delete(feed, by=actor_of(request))
+        return redirect(self.list_url())

@@ -1,0 +1,98 @@
+"""What becomes of a feed's new entries. Call it with the feed locked."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.workspaces import alerts
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.errors import Refusal
+from campaigns import drafting, launching
+from campaigns.audiences import Audience
+from campaigns.feeds import novelty, wording
+from campaigns.feeds.models import Feed, Item
+from campaigns.feeds.novelty import Sighting
+from campaigns.feeds.reading import Entry
+
+Outcome = Item.Outcome
+
+#: A date may lack its time or its zone.
+_LEEWAY = timedelta(days=1)
+_STALE = timedelta(days=7)
+
+
+def take_in(feed: Feed, entries: Sequence[Entry]) -> None:
+    backlog, news = [], []
+    for each in novelty.unseen(feed, entries):
+        (backlog if _is_backlog(feed, each.entry) else news).append(each)
+    surplus, wanted = news[: -feed.most_per_check], news[-feed.most_per_check :]
+    why = _("%(count)d new items came at once, and only the newest %(most)d were used.")
+    why %= {"count": len(news), "most": feed.most_per_check}
+    Item.objects.bulk_create(
+        [
+            *(_item(feed, each, Outcome.BACKLOG) for each in backlog),
+            *(_item(feed, each, Outcome.SKIPPED, why) for each in surplus),
+        ],
+        batch_size=1000,
+    )
+    if surplus:
+        alert(feed, "surplus", why)
+    for each in wanted:
+        _use(feed, each)
+
+
+def _is_backlog(feed: Feed, entry: Entry) -> bool:
+    """An old item can turn up late: when a site lengthens its feed, or changes its ids."""
+    if feed.watched_since is None:
+        return True
+    oldest = max(feed.watched_since - _LEEWAY, timezone.now() - _STALE)
+    return entry.published_at is not None and entry.published_at < oldest
+
+
+def _item(feed: Feed, sighting: Sighting, outcome: Outcome, detail: str = "") -> Item:
+    return Item(
+        workspace_id=feed.workspace_id,
+        feed=feed,
+        key=sighting.key,
+        likeness=sighting.likeness,
+        title=sighting.entry.title,
+        link=sighting.entry.link,
+        published_at=sighting.entry.published_at,
+        outcome=outcome,
+        detail=detail,
+    )
+
+
+def _use(feed: Feed, sighting: Sighting) -> None:
+    """One that cannot be launched stays as a draft, for a person to send."""
+    item, by = _item(feed, sighting, Outcome.FAILED), Actor(f"Feed {feed.name}")
+    try:
+        item.campaign = drafting.create(feed.workspace, by=by, **draft_of(feed, sighting.entry))
+        item.outcome = Outcome.DRAFTED
+        if feed.mode == Feed.Mode.SEND:
+            with transaction.atomic():
+                launching.launch(item.campaign, by=by)
+            item.outcome = Outcome.LAUNCHED
+    except Refusal as refusal:
+        item.detail = refusal.detail
+        unsent = _("“%(item)s” was not sent.") % {"item": item}
+        alert(feed, "item", f"{unsent} {refusal.detail}")
+    item.save()
+
+
+def draft_of(feed: Feed, entry: Entry) -> drafting.Draft:
+    return {
+        "name": f"{feed.name}: {entry.title or entry.link or entry.summary}"[:200],
+        "message": wording.fill(feed.message, entry),
+        "audience": Audience.from_json(feed.audience),
+        "track_links": feed.track_links,
+        "utm": feed.utm,
+    }
+
+
+def alert(feed: Feed, incident: str, text: str) -> None:
+    told = _("Feed “%(feed)s”: %(text)s") % {"feed": feed, "text": text}
+    alerts.open_alert(feed.workspace_id, f"feed:{feed.pk}:{incident}", told)
