@@ -7,7 +7,9 @@ class AudienceConfig(AppConfig):
     verbose_name = _("Audience")
 
     def ready(self) -> None:
+        from accounts import rotation
         from accounts.workspaces.rest import usage
-        from messaging.audience import contacts
+        from messaging.audience import contacts, erased
 
         usage.count_contacts.register(contacts.count)
+        rotation.resealing.register(erased.reseal_all)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import keyring
-from accounts.workspaces import sql
+from accounts.workspaces import alerts, sql
 from accounts.workspaces.errors import Conflict
 from accounts.workspaces.rest import sealing
 from messaging.audience.models import ErasedPerson, HashKey
@@ -76,9 +76,16 @@ def _person(workspace_id: int, telegram_id: int) -> QuerySet[ErasedPerson]:
     return people.none()
 
 
-def reseal(stored: HashKey) -> None:
-    """Put the key under today's vault key and secret key, before yesterday's are thrown away."""
-    HashKey.objects.filter(pk=stored.pk).update(**_sealed(_open(stored)))
+def reseal_all() -> None:
+    """Put each key under today's vault key and secret key, before yesterday's are thrown away."""
+    for stored in HashKey.objects.all():
+        incident = f"workspace:{stored.workspace_id}:hash_key"
+        try:
+            HashKey.objects.filter(pk=stored.pk).update(**_sealed(_open(stored)))
+        except KeyLost as lost:
+            alerts.open_alert(stored.workspace_id, incident, lost.detail)
+        else:
+            alerts.resolve(incident)
 
 
 def _key(workspace_id: int) -> bytes:

@@ -4,10 +4,10 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from accounts.workspaces import alerts, jobs
+from accounts.workspaces import jobs
 from accounts.workspaces.models import Workspace
 from messaging.audience import contacts, erased, fields
-from messaging.audience.models import Field, ForwardedUpdate, HashKey, SignupLink
+from messaging.audience.models import Field, ForwardedUpdate, SignupLink
 
 # The Bot API picks update ids anew only after a week without any.
 _UPDATES_KEPT = timedelta(days=6)
@@ -36,14 +36,7 @@ def _prune(old: QuerySet[Any]) -> None:
 
 @jobs.sweep(every=600)
 def reseal_hash_keys() -> None:
-    for stored in HashKey.objects.all():
-        incident = f"workspace:{stored.workspace_id}:hash_key"
-        try:
-            erased.reseal(stored)
-        except erased.KeyLost as lost:
-            alerts.open_alert(stored.workspace_id, incident, lost.detail)
-        else:
-            alerts.resolve(incident)
+    erased.reseal_all()
 
 
 @jobs.sweep(every=3600)

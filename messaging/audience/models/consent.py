@@ -114,15 +114,6 @@ class ConsentRecord(Owned):
     at = models.DateTimeField(_("when"), db_default=Now())
     recorded_at = models.DateTimeField(_("recorded"), db_default=Now())
 
-    class Meta:
-        indexes = [
-            models.Index(
-                fields=["workspace", "recorded_at"],
-                condition=models.Q(status__in=["stopped", "blocked"]),
-                name="consent_stops",
-            )
-        ]
-
     def __str__(self) -> str:
         return f"{self.get_status_display()} ({self.get_method_display()})"
 

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 from django.apps import apps
+from django.core.management import call_command
 from django.db import connection, transaction
 
 from accounts.workspaces import sql
@@ -89,6 +90,14 @@ def test_the_hash_outlives_a_new_vault_key_and_a_new_secret_key(workspace, ann, 
         setattr(settings, name, value)
         assert erased.among(workspace.pk, [ann.person.id]) == {ann.person.id}
         tasks.reseal_hash_keys.run()
+
+
+def test_rotating_the_vault_moves_the_hash_at_once(workspace, ann, settings):
+    erasure.erase(ann.say("/start").contact, by=SYSTEM)
+    settings.VAULT_KEYS = f"{vault_key('c')} {settings.VAULT_KEYS}"
+    call_command("rotate_keys")
+    settings.VAULT_KEYS, settings.SECRET_KEY = vault_key("c"), "another"
+    assert erased.among(workspace.pk, [ann.person.id]) == {ann.person.id}
 
 
 def test_losing_both_keys_stops_imports_but_not_intake(workspace, ann, idle_bot, settings):
