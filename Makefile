@@ -14,7 +14,7 @@ demo: setup ## send a sample campaign to the sandbox, and leave the console runn
 	@exec $(BIN)/pregon demo $(ARGS)
 
 test: setup ## run the linter, the type checker, the import rules and every test
-	@$(BIN)/python scripts/require_chromium.py
+	@$(BIN)/python scripts/require_test_programs.py
 	@scripts/test $(ARGS)
 
 lint: setup ## run the linter, the type checker and the import rules

@@ -1,4 +1,4 @@
-"""The `pregon` command. `up` and `demo` run before Django is configured; the rest are Django's."""
+"""The `pregon` command. `up`, `demo` and `run` need no settings; the rest are Django's."""
 
 import argparse
 import os
@@ -7,11 +7,12 @@ import sys
 from collections.abc import MutableMapping
 from pathlib import Path
 
+from config.stack import procfile
 from config.stack.errors import StackError
 from config.stack.home import Home
 
 _APP_PACKAGES = ("accounts", "campaigns", "config", "messaging", "observability", "warming")
-_OWN_WORDS = ("up", "demo", "-h", "--help", "--version")
+_OWN_WORDS = ("up", "demo", "run", "-h", "--help", "--version")
 
 
 def main() -> None:
@@ -50,6 +51,8 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME=N",
         help="run N copies of a Procfile process, or leave it out with 0; may be repeated",
     )
+    run = commands.add_parser("run", help="run one Procfile process, as production does")
+    run.add_argument("process", choices=procfile.commands())
     return parser
 
 
@@ -81,6 +84,8 @@ def _copies(text: str) -> tuple[str, int]:
 
 
 def _run_stack(options: argparse.Namespace) -> int:
+    if options.command == "run":
+        procfile.become(options.process)
     from config.stack import foreground
 
     home = Home.from_environment()

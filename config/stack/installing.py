@@ -14,6 +14,8 @@ from config.stack.programs import POSTGRES, REDIS, Program, find
 
 Command = list[str]
 
+_UNPACK = Path(__file__).with_name("unpack.sh")
+
 
 def require(program: Program) -> Path:
     """The program's executable, installed first if the machine has none that is new enough."""
@@ -59,7 +61,10 @@ def _ways(program: Program) -> Iterator[tuple[str, list[Command]]]:
         create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix]
         create += ["--override-channels", "--channel", "conda-forge"]
         yield f"from conda-forge into {prefix}", [[*create, f"{program.conda}>={program.oldest}"]]
-    if shutil.which("apt-get") and (as_root := _becoming_root()) is not None:
+    if shutil.which("apt-get") and program.unpacked:
+        unpack = ["sh", str(_UNPACK), str(program.own_prefix), program.apt, *program.companions]
+        yield f"from its Debian package into {program.own_prefix}", [unpack]
+    elif shutil.which("apt-get") and (as_root := _becoming_root()) is not None:
         apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
         install = [*apt, "install", "--yes", "--no-install-recommends", program.apt]
         yield "with apt", [install]

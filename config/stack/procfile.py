@@ -1,10 +1,12 @@
 """The processes that the Procfile names."""
 
+import os
 import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 from config.stack.errors import StackError
 
@@ -35,11 +37,19 @@ def commands() -> dict[str, str]:
     return {name: command.strip() for name, _, command in lines if command and name[0] != "#"}
 
 
+def _in_this_python(command: str) -> str:
+    """As modules of this interpreter, the programs are the right ones whatever is on PATH."""
+    return f"{shlex.quote(sys.executable)} -m {command}"
+
+
+def become(name: str) -> NoReturn:
+    """Replace this process, so that signals go straight to the one that is named."""
+    os.execv("/bin/sh", ["sh", "-c", f"exec {_in_this_python(commands()[name])}"])
+
+
 def processes(copies: Mapping[str, int]) -> list[Process]:
     """One of each, unless `copies` says otherwise."""
-    # As modules of this interpreter, the programs are the right ones whatever is on PATH.
-    python = f"{shlex.quote(sys.executable)} -m"
-    known = {name: Process(name, f"{python} {command}") for name, command in commands().items()}
+    known = {name: Process(name, _in_this_python(line)) for name, line in commands().items()}
     for name, number in copies.items():
         if name not in known:
             raise StackError(f"There is no process {name!r}. Choose from {', '.join(known)}.")

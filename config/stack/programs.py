@@ -23,6 +23,8 @@ class Program:
     folders: tuple[str, ...] = ()
     # What must lie beside it for the installation to be whole.
     companions: tuple[str, ...] = ()
+    # Its Debian package is only unpacked, as installing it would start a system service.
+    unpacked: bool = False
 
     @property
     def own_prefix(self) -> Path:
@@ -55,6 +57,16 @@ REDIS = Program(
     brew="redis",
     conda="redis-server",
 )
+# conda-forge's build has no promtool.
+PROMETHEUS = Program(
+    title="Prometheus",
+    executables=("prometheus",),
+    oldest=2,
+    apt="prometheus",
+    brew="prometheus",
+    companions=("promtool",),
+    unpacked=True,
+)
 
 
 def find(program: Program, major: int | None = None) -> Path | None:
@@ -70,7 +82,7 @@ def _candidates(program: Program) -> Iterator[Path]:
     folders = [Path(folder) for folder in os.get_exec_path()]
     for pattern in program.folders:
         folders += sorted(Path("/").glob(pattern), reverse=True)
-    for folder in (*folders, program.own_prefix / "bin"):
+    for folder in (*folders, program.own_prefix / "bin", program.own_prefix / "usr/bin"):
         for name in program.executables:
             found = shutil.which(name, path=folder)
             if found and _is_whole(program, Path(found)):

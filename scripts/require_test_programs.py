@@ -1,7 +1,7 @@
-"""Find or install the browser that the console's tests drive."""
+"""Find or install the programs that only the tests need."""
 
 from config.stack.installing import report
-from config.stack.programs import Program
+from config.stack.programs import PROMETHEUS, Program
 
 CHROMIUM = Program(
     title="Chromium",
@@ -12,4 +12,4 @@ CHROMIUM = Program(
 )
 
 if __name__ == "__main__":
-    report(CHROMIUM)
+    report(CHROMIUM, PROMETHEUS)
