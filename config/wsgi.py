@@ -8,6 +8,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
 application = get_wsgi_application()
 
-from observability.metrics import totals  # noqa: E402  Its models need Django to be set up.
+from observability import startup  # noqa: E402  Its models need Django to be set up.
 
-totals.keep_flushing()
+startup.begin()

@@ -1,13 +1,17 @@
 """The outermost layer of every request."""
 
+import logging
 import time
 from collections.abc import Callable
 
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
+from observability.logs import context
 from observability.metrics import histograms
 from observability.urls import PROBES
+
+log = logging.getLogger("observability.requests")
 
 
 class WatchingMiddleware:
@@ -15,10 +19,17 @@ class WatchingMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        # Probes come by address and over plain HTTP, which the next layers would refuse.
-        if probe := PROBES.get(request.path_info):
-            return probe(request)
+        with context.serving(request) as request_id:
+            # Probes come by address and over plain HTTP, which the next layers would refuse.
+            probe = PROBES.get(request.path_info)
+            response = probe(request) if probe else self._timed(request)
+        response["X-Request-ID"] = request_id
+        return response
+
+    def _timed(self, request: HttpRequest) -> HttpResponseBase:
         began = time.monotonic()
         response = self.get_response(request)
-        histograms.REQUESTS.observe(f"{response.status_code // 100}xx", time.monotonic() - began)
+        seconds = time.monotonic() - began
+        histograms.REQUESTS.observe(f"{response.status_code // 100}xx", seconds)
+        log.info("Answered %d in %d ms.", response.status_code, seconds * 1000)
         return response

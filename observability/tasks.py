@@ -2,12 +2,13 @@ from contextlib import suppress
 from typing import Any
 
 from celery import Task, shared_task, signals
+from django.core.management import call_command
 from django.db import Error, connection
 
 from accounts.workspaces import jobs
 from accounts.workspaces.queues import SCHEDULE, Queue
-from observability import heartbeats
-from observability.metrics import totals
+from observability import heartbeats, notices, startup
+from observability.logs import context
 
 
 def _heartbeat(queue: Queue) -> jobs.Job:
@@ -43,6 +44,20 @@ def heartbeat_beat() -> None:
 SCHEDULE[heartbeat_beat.name] = {"task": heartbeat_beat.name, "schedule": heartbeats.EVERY_SECONDS}
 
 
-@signals.worker_ready.connect
-def _keep_flushing(**_signal: Any) -> None:
-    totals.keep_flushing()
+@jobs.sweep(every=30)
+def email_alerts() -> None:
+    notices.send_due()
+
+
+@jobs.sweep(every=3600)
+def clear_expired_logins() -> None:
+    call_command("clearsessions")
+
+
+@signals.setup_logging.connect
+def _begin(**_signal: Any) -> None:
+    """The first signal of both a worker and beat. Taking it also keeps Celery off the log."""
+    startup.begin()
+
+
+signals.task_prerun.connect(context.begin_job)
