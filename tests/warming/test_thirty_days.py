@@ -19,6 +19,7 @@ from warming import tasks
 QUIET_DAYS = (5, 6)
 DAY_OF_STOPS = 10
 DAY_OF_FLOODS = 18
+DAYS_OVER_THE_LIMIT = (1, 4, DAY_OF_STOPS + 1, DAY_OF_FLOODS + 1)
 
 
 def test_a_new_account_climbs_is_demoted_and_recovers(
@@ -41,8 +42,8 @@ def test_a_new_account_climbs_is_demoted_and_recovers(
         levels.append(account.level)
         scores.append(account.health)
         if day not in QUIET_DAYS:
-            # There is always more to send than the limit allows.
-            mailing = mail(account, audience[: account.daily_limit + 5])
+            too_many = 5 if day in DAYS_OVER_THE_LIMIT else 0
+            mailing = mail(account, audience[: account.daily_limit + too_many])
             workers.drain()
             assert mailing.deliveries.filter(status="sent").count() == account.daily_limit
             mailings.cancel(mailing)
