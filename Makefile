@@ -26,7 +26,7 @@ chaos: setup ## send through injected faults, and check that each message arrive
 bench: setup ## measure speed and memory against their targets
 	@exec $(BIN)/python -m benchmarks $(ARGS)
 
-check-wheel: setup ## install a wheel outside the checkout, and run the demo from it
+check-wheel: setup ## install from a wheel and from git, outside the checkout, and run the demo
 	@scripts/check-wheel
 
 constraints: setup ## pin the newest versions that pyproject.toml allows

@@ -1,6 +1,8 @@
 """Installing, against package managers that are shell scripts on a PATH of their own."""
 
+import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -66,3 +68,16 @@ def test_apt_is_tried_when_micromamba_fails_halfway(put, tmp_path, capfd):
 def test_with_no_package_manager_the_operator_is_given_the_command(put):
     with pytest.raises(StackError, match=r"(?s)Server 7 or later is needed.*install server-deb"):
         require(SERVER)
+
+
+def test_a_package_that_would_start_a_service_is_only_unpacked(put, tmp_path):
+    """On a machine with no package lists, where the first download fails."""
+    for tool in ("sh", "mkdir", "rm", "id", "grep", "cp"):
+        (tmp_path / "bin" / tool).symlink_to(shutil.which(tool, path=os.defpath))
+    package = put("package", "echo Server v=8.1.0")
+    put("apt-get", 'case "$*" in *update) ;; *Lists=*download*) : >server.deb ;; *) exit 1 ;; esac')
+    put(
+        "dpkg-deb",
+        f"[ $1 = --field ] || {{ mkdir -p $3/usr/bin; cp {package} $3/usr/bin/server; }}",
+    )
+    assert require(replace(SERVER, unpacked=True)) == SERVER.own_prefix / "usr/bin/server"
