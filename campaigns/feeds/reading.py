@@ -24,6 +24,7 @@ LONGEST_SUMMARY = 700
 _FIRST_ENTRY = re.compile(rb"<(item|entry)[\s>]")
 _ROOT = re.compile(rb"<(\w+:)?(rss|feed|RDF)[\s>]")
 _ROOT_END = re.compile(rb"</(\w+:)?(rss|feed|RDF)\s*>|<(rss|feed)\b[^<>]{0,1000}/>")
+_CDATA_OR_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w{1,32};)", re.DOTALL)
 _DECLARATION = re.compile(rb"<\?xml[^>]{0,200}>")
 
 
@@ -41,6 +42,8 @@ class Entry:
 def read(body: bytes, *, url: str, content_type: str = "") -> list[Entry]:
     """In the feed's own order. `url` is what relative links start from."""
     document = _safe(_as_utf8(body, content_type))
+    # The commonest mistake in feeds. The lenient parser would make "Q&A;" of "Q&A".
+    document = _CDATA_OR_BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", document)
     headers = {"content-type": "application/xml; charset=utf-8", "content-location": url}
     try:
         parsed = feedparser.parse(

@@ -11,7 +11,7 @@ from messaging.content.version import compile_versions
 
 _HOST = r"https?://(?:[\w.-]|\[[0-9a-f:.]+\]){1,255}+(?::\d{1,5})?+"
 # A host that runs into Liquid, or into `@`, is not yet the whole host.
-_WRITTEN_ORIGIN = re.compile(rf"{_HOST}(?![{{@:])", re.IGNORECASE)
+_WRITTEN_ORIGIN = re.compile(rf"{_HOST}(?![{{@]|:[^\s/]{{0,255}}[{{@])", re.IGNORECASE)
 _ORIGIN = re.compile(rf"({_HOST})(?:[/?#]|$)", re.IGNORECASE)
 _BEFORE_LIQUID = re.compile(rf"{_HOST}[/?#][^\s<>\"(){{]{{0,2048}}+(?=\{{[{{%])", re.IGNORECASE)
 _MARKDOWN_ESCAPE = re.compile(r"\\([^\w\s]|_)")

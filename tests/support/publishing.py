@@ -2,16 +2,42 @@
 
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from accounts.models import Account
 from campaigns.feeds.models import Feed
 from campaigns.models import Campaign
+from messaging.audience.chats import syncs
+from messaging.audience.chats.models import Chat
 from messaging.stories.models import Story
 from tests.support.media import stored
 from tests.support.samples import PAGE_MODELS, sample
 
 PAGE_MODELS["links_views"] = Campaign
+
+
+@pytest.fixture
+def author(connect, sandbox):
+    """A connected user account with Premium."""
+    account = connect("user", premium=True)
+    sandbox.change_account(account.telegram_id, premium=True)
+    return account
+
+
+@pytest.fixture
+def administer(sandbox, workers, hear):
+    """A chat at the sandbox that these accounts administer, as they come to know it."""
+
+    def administer(*accounts, kind="channel", **fields):
+        chat_id = sandbox.add_chat(kind, [each.telegram_id for each in accounts], **fields)
+        for account in accounts:
+            hear(account) if account.is_bot else syncs.ask(account)
+        known = Chat.objects.filter(telegram_id=chat_id)
+        workers.drain(until=lambda: known.filter(rights__isnull=False).count() == len(accounts))
+        return known.get()
+
+    return administer
 
 
 @sample(Story)

@@ -1,0 +1,229 @@
+import threading
+from datetime import timedelta
+from email.utils import format_datetime
+
+import pytest
+from django.utils import timezone
+
+from accounts.workspaces.models import Alert
+from campaigns.feeds import polling
+from campaigns.feeds.models import Feed
+from campaigns.models import Campaign
+from tests.support.api import problem
+from tests.support.campaigns import finish, limit_quota
+from tests.support.workers import wait_for
+
+
+def item(name, *, guid=None, link=None, days_old=None):
+    guid = name if guid is None else guid
+    link = f"https://shop.example/{name}" if link is None else link
+    day = days_old is not None and format_datetime(timezone.now() - timedelta(days=days_old))
+    return (
+        f'<item><title>{name}</title><link>{link}</link><guid isPermaLink="false">{guid}</guid>'
+        f"<pubDate>{day or ''}</pubDate></item>"
+    )
+
+
+def document(*items):
+    return f"<rss version='2.0'><channel>{''.join(items)}</channel></rss>".encode()
+
+
+def check():
+    Feed.objects.update(next_check_at=timezone.now())
+    for thread in polling.dispatch():
+        thread.join()
+
+
+def made():
+    return [
+        name.removeprefix("Blog: ")
+        for name in Campaign.objects.order_by("pk").values_list("name", flat=True)
+    ]
+
+
+@pytest.fixture
+def publish(receiver):
+    def publish(*items, **headers):
+        receiver.answers["/feed"] = (200, headers, document(*items))
+        check()
+
+    return publish
+
+
+@pytest.fixture
+def watch(api, receiver, sender):
+    def watch(**fields):
+        body = {
+            "name": "Blog",
+            "url": f"{receiver.url}/feed",
+            "message": {"text": "{{ item_title }}"},
+            "audience": {"account": sender.pk},
+        }
+        return api.post("feeds/", body | fields)
+
+    return watch
+
+
+def test_a_new_item_reaches_subscribers_once_and_the_backlog_never(
+    watch, publish, bot, subscribe, sandbox, workers, client
+):
+    subscribe(bot, [{"id": 42, "first_name": "Ann"}])
+    text = "{{ first_name }}: **{{ item_title }}**"
+    message = {
+        "text": text,
+        "format": "markdown",
+        "buttons": [[{"text": "Read", "url": "{{ item_link }}"}]],
+    }
+    watch(message=message, mode="send", track_links=True, audience={"account": bot.pk})
+    publish(item("old"))
+    news = item('"_{{ username }}_"', link="https://shop.example/new")
+
+    publish(news, item("old"))
+    publish(item("old"), news)
+    finish(Campaign.objects.get(), workers)
+
+    (arrived,) = sandbox.messages(bot.telegram_id)
+    assert arrived["text"] == 'Ann: "_{{ username }}_"'
+    assert client.get(arrived["buttons"][0][0]["url"])["Location"] == "https://shop.example/new"
+
+
+def test_an_item_is_known_again_under_another_id_title_or_scheme(watch, publish):
+    watch()
+    publish()
+    publish(item("a"), item("b", guid=""))
+
+    publish(item("a", guid="again"), item("b2", guid="", link="https://shop.example/b"))
+    publish(item("a2", guid="a"), item("b", guid="", link="http://www.shop.example/b/"))
+
+    assert made() == ["b", "a"]
+    assert set(Campaign.objects.values_list("status", flat=True)) == {"draft"}
+
+
+def test_items_that_share_a_link_or_have_none_are_told_apart(watch, publish):
+    watch()
+    status = {"guid": "", "link": "https://shop.example/status"}
+    publish(item("down", **status))
+    items = [item("bare", guid="", link=""), item("up", **status), item("down", **status)]
+
+    publish(*items, items[0])
+    publish(*reversed(items))
+
+    assert sorted(made()) == ["bare", "up"]
+
+
+def test_an_old_item_that_turns_up_late_and_those_of_a_pause_are_backlog(api, watch, publish):
+    route = f"feeds/{watch().json()['id']}/"
+    publish()
+    publish(item("archive", days_old=3), item("today", days_old=0))
+    assert api.patch(route, {"paused": True}).json()["status"] == "paused"
+    publish(item("meanwhile"))
+    api.patch(route, {"paused": False})
+    check()
+
+    publish(item("after"), item("meanwhile"))
+
+    assert made() == ["today", "after"]
+
+
+def test_of_a_flood_only_the_newest_are_used(api, watch, publish):
+    route = f"feeds/{watch(most_per_check=2).json()['id']}/"
+    publish()
+
+    publish(*(item(f"n{n}", days_old=n / 100) for n in (2, 0, 3, 1)))
+    check()
+
+    assert made() == ["n1", "n0"]
+    outcomes = [each["outcome"] for each in api.every(f"{route}items/")]
+    assert outcomes == ["drafted", "drafted", "skipped", "skipped"]
+    assert "4 new items" in Alert.objects.get().message
+
+
+def test_an_item_that_cannot_be_sent_says_why_and_holds_up_no_other(api, watch, publish, workspace):
+    message = {"text": "[Read]({{ item_link }})", "format": "markdown"}
+    route = f"feeds/{watch(message=message, mode='send').json()['id']}/"
+    publish()
+    limit_quota(workspace, 0)
+
+    publish(item("fine"), item("linkless", link=""))
+
+    fine, linkless = api.every(f"{route}items/")
+    assert (linkless["outcome"], "https://" in linkless["detail"]) == ("failed", True)
+    assert (fine["outcome"], "quota" in fine["detail"]) == ("drafted", True)
+    assert Campaign.objects.get().status == "draft"
+
+
+def test_an_unchanged_feed_is_not_fetched_again(watch, publish, receiver):
+    watch()
+    publish(item("a"), ETag='"v1"', **{"Last-Modified": "Mon, 01 Mar 2027 09:00:00 GMT"})
+    receiver.answers["/feed"] = (304, {}, b"")
+
+    check()
+
+    asked = receiver.received[-1].headers
+    assert (asked["If-None-Match"], asked["If-Modified-Since"][:3]) == ('"v1"', "Mon")
+    assert (Feed.objects.get().status, Feed.objects.get().etag) == ("active", '"v1"')
+
+
+def test_failures_are_shown_and_the_third_alerts(api, watch, publish, receiver, settings):
+    route = f"feeds/{watch().json()['id']}/"
+    settings.FEED_MAX_MB = 1
+    for status, body, words in [
+        (500, b"", "500"),
+        (200, bytes(2**20 + 1), "larger"),
+        (200, b"<p>", "RSS"),
+    ]:
+        assert not Alert.objects.exists()
+        receiver.answers["/feed"] = (status, {}, body)
+        check()
+        assert words in api.get(route).json()["error"]
+    assert "Blog" in Alert.objects.get(resolved_at=None).message
+
+    publish(item("old"))
+
+    assert (api.get(route).json()["status"], made()) == ("active", [])
+    assert Alert.objects.get().resolved_at
+
+
+def test_a_slow_server_holds_up_neither_the_sweep_nor_another_feed(watch, receiver):
+    release = threading.Event()
+    receiver.answers["/slow"] = lambda _: release.wait(30) and (200, {}, document())
+    receiver.answers["/feed"] = (200, {}, document())
+    watch(name="Slow", url=f"{receiver.url}/slow")
+    watch()
+
+    threads = polling.dispatch()
+
+    wait_for(lambda: Feed.objects.get(name="Blog").checked_at)
+    assert polling.dispatch() == []
+    assert Feed.objects.get(name="Slow").checked_at is None
+    release.set()
+    for thread in threads:
+        thread.join()
+    assert Feed.objects.get(name="Slow").status == "active"
+
+
+def test_a_feed_that_could_not_work_is_refused_on_saving(watch, sender, settings):
+    for given, expected in [
+        ({"url": "shop.example/feed"}, ("url", "invalid_url")),
+        ({"message": {"text": "{{ item_titel }}"}}, ("message.text", "unknown_variable")),
+        ({"mode": "send", "audience": {}}, ("audience", "required")),
+        (
+            {"audience": {"account": sender.pk, "telegram_ids": [1]}},
+            ("audience.telegram_ids", "not_allowed"),
+        ),
+        ({"interval_minutes": 1}, ("interval_minutes", "min_value")),
+    ]:
+        assert problem(watch(**given)) == expected
+    settings.ALLOW_PRIVATE_ADDRESSES = False
+    assert problem(watch()) == ("url", "private_address")
+
+
+def test_editing_in_the_console_keeps_what_the_form_does_not_show(watch, console_as, sender):
+    feed = watch(message={"text": "{{ item_title }}", "silent": True}).json()
+    form = feed | {"text": "New: {{ item_title }}", "format": "plain", "account": sender.pk}
+    form = {name: value for name, value in form.items() if isinstance(value, str | int)}
+
+    page = console_as("editor").post(f"/admin/feeds/feed/{feed['id']}/revise/", form, follow=True)
+
+    assert "Saved." in page.text
+    assert Feed.objects.get().message == {"text": form["text"], "format": "plain", "silent": True}

@@ -1,0 +1,93 @@
+"""Each kind of message, through the engine to the strict sandbox."""
+
+from tests.support.campaigns import finish, launch, tally
+from tests.support.media import FILES, stored
+from tests.support.sending import mail, states
+from tests.support.workers import wait_for
+
+
+def carrying(*files, **more):
+    return {"text": "Look", "media": [{"id": f.pk, "kind": f.kind} for f in files], **more}
+
+
+def test_each_kind_of_file_arrives_and_is_uploaded_once(
+    workspace, bot, subscribe, sandbox, workers, unlimited
+):
+    files = [stored(workspace, kind) for kind in FILES]
+    for people in (subscribe(bot, 2), subscribe(bot, 1)):
+        sent = [mail(bot, people, carrying(each)) for each in files]
+        workers.drain(until=lambda sent=sent: all(("sent", "") in states(m) for m in sent))
+
+    arrived = [m["media"] for m in sandbox.messages(bot.telegram_id)]
+    assert sorted((m["kind"], m["name"], m["size"]) for m in arrived) == sorted(
+        (f.kind, f.name, f.size) for f in files * 3
+    )
+    assert sandbox.account(bot.telegram_id)["uploads"] == len(files)
+
+
+def test_an_album_has_an_id_for_each_part(workspace, bot, subscribe, sandbox, workers):
+    album = carrying(stored(workspace), stored(workspace, "video"), stored(workspace))
+    mailing = mail(bot, subscribe(bot), album)
+
+    workers.drain(until=lambda: states(mailing) == {("sent", ""): 1})
+
+    parts = sandbox.messages(bot.telegram_id)
+    assert [(m["media"]["kind"], m["text"]) for m in parts] == [
+        ("photo", "Look"),
+        ("video", ""),
+        ("photo", ""),
+    ]
+    assert len({m["album"] for m in parts} - {None}) == 1
+    assert mailing.deliveries.get().log.get().message_ids == [m["id"] for m in parts]
+    assert sandbox.violations() == []
+
+
+def test_entities_buttons_and_flags_arrive(bot, subscribe, sandbox, workers):
+    buttons = [[{"text": "Shop", "url": "https://shop.example/"}, {"text": "Yes", "data": "y"}]]
+    flags = {"silent": True, "protected": True, "pinned": True, "link_preview": False}
+    sale = {"text": "🎉 <b>Sale</b>", "format": "html", "buttons": buttons, **flags}
+    mail(bot, subscribe(bot), sale)
+
+    workers.drain(until=lambda: any(m["pinned"] for m in sandbox.messages(bot.telegram_id)))
+
+    (arrived,) = sandbox.messages(bot.telegram_id)
+    (bold,) = arrived["entities"]
+    assert (arrived["text"], bold["type"], bold["offset"], bold["length"]) == (
+        "🎉 Sale",
+        "bold",
+        3,
+        4,
+    )
+    assert arrived["buttons"] == buttons
+    assert {name: arrived[name] for name in flags} == flags
+
+
+def test_a_poll_reaches_a_forum_topic(bot, administer, sandbox, workers):
+    forum = administer(bot, kind="supergroup", topics=[{"id": 7, "title": "Votes"}])
+    poll = {"question": "Tea?", "options": ["Yes", "No"], "multiple_choice": True}
+    campaign = launch(bot, {"poll": poll, "forum_topic": 7}, audience={"chats": [forum.pk]})
+
+    finish(campaign, workers)
+
+    (arrived,) = sandbox.messages(bot.telegram_id)
+    assert (arrived["poll"], arrived["forum_topic"]) == (poll | {"anonymous": True}, 7)
+    assert (arrived["silent"], arrived["protected"], arrived["pinned"]) == (False, False, False)
+
+
+def test_a_reference_that_expires_halfway_is_refreshed_once(
+    bot, photo, subscribe, sandbox, workers, unlimited
+):
+    subscribe(bot, 100)
+    # The wait stops the run at message 50, for the reference to expire there.
+    sandbox.fault(bot.telegram_id, error="FLOOD_WAIT_1", after=50, times=1)
+    campaign = launch(bot, carrying(photo))
+
+    with workers.running():
+        wait_for(lambda: len(sandbox.messages(bot.telegram_id)) >= 50)
+        sandbox.call("POST", "/expire-files", {})
+        wait_for(lambda: tally(campaign.mailing_id).get("sent") == 100)
+
+    arrived = sandbox.messages(bot.telegram_id)
+    assert len(arrived) == len({m["to"] for m in arrived}) == 100
+    assert {m["media"]["kind"] for m in arrived} == {"photo"}
+    assert sandbox.account(bot.telegram_id)["uploads"] == 2
