@@ -29,9 +29,9 @@ def test_a_new_account_climbs_is_demoted_and_recovers(
     account = connect("user", messages_per_second=100_000)
     logged_in(account)
     wording.change(account, {"send_welcome": False}, by=SYSTEM)
-    sandbox.say(sandbox.add_people(215), account.telegram_id, "SUBSCRIBE")
+    sandbox.say(sandbox.add_people(130), account.telegram_id, "SUBSCRIBE")
     subscribers = Contact.objects.filter(subscriptions__status="subscribed").order_by("pk")
-    workers.drain(until=lambda: subscribers.count() == 215)
+    workers.drain(until=lambda: subscribers.count() == 130)
     audience = list(subscribers)
     pass_days()
     levels, scores = [], []
@@ -42,10 +42,11 @@ def test_a_new_account_climbs_is_demoted_and_recovers(
         levels.append(account.level)
         scores.append(account.health)
         if day not in QUIET_DAYS:
-            too_many = 5 if day in DAYS_OVER_THE_LIMIT else 0
-            mailing = mail(account, audience[: account.daily_limit + too_many])
+            limit = account.daily_limit
+            wanted = limit + 5 if day in DAYS_OVER_THE_LIMIT else limit * 6 // 10
+            mailing = mail(account, audience[:wanted])
             workers.drain()
-            assert mailing.deliveries.filter(status="sent").count() == account.daily_limit
+            assert mailing.deliveries.filter(status="sent").count() == min(wanted, limit)
             mailings.cancel(mailing)
         if day == DAY_OF_STOPS:
             leaving, audience = audience[:8], audience[8:]
@@ -71,7 +72,7 @@ def test_a_new_account_climbs_is_demoted_and_recovers(
         (6, "clean_days"),
     ]
     assert "".join(map(str, levels)) == "111222223322233344333444555666"
-    assert history[3]["detail"] == "8 people stopped or blocked it after 70 messages."
+    assert history[3]["detail"] == "8 people stopped or blocked it after 42 messages."
     assert scores[0] == scores[-1] == 100
     assert scores[DAY_OF_STOPS] < 90
     assert scores[DAY_OF_FLOODS] < 90
