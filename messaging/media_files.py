@@ -3,6 +3,7 @@
 import mimetypes
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, cast, get_args
 
@@ -12,7 +13,8 @@ from django.db import transaction
 from django.db.models import Q
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
-from django.http import FileResponse, Http404
+from django.http import Http404, StreamingHttpResponse
+from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from accounts.mtproto.requests import MediaKind
@@ -154,19 +156,21 @@ def _discard(instance: Media, **_signal: Any) -> None:
         transaction.on_commit(lambda: storage.delete(name), robust=True)
 
 
-def download(media: Media) -> FileResponse:
+def download(media: Media) -> StreamingHttpResponse:
     """A document is only ever offered for saving, as it may be a page or a script."""
+    if not media.file.storage.exists(media.file.name or ""):
+        raise Http404
     shown = media.kind != "document"
-    try:
-        stream = media.file.open("rb")
-    except FileNotFoundError:
-        raise Http404 from None
-    response = FileResponse(
-        stream,
-        as_attachment=not shown,
-        filename=media.name,
-        content_type=media.mime_type if shown else media_kinds.UNKNOWN,
-    )
-    response["Content-Security-Policy"] = "sandbox; default-src 'none'; media-src 'self'"
-    response["X-Content-Type-Options"] = "nosniff"
-    return response
+    headers = {
+        "Content-Type": media.mime_type if shown else media_kinds.UNKNOWN,
+        "Content-Length": media.size,
+        "Content-Disposition": content_disposition_header(not shown, media.name),
+        "Content-Security-Policy": "sandbox; default-src 'none'; media-src 'self'",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return StreamingHttpResponse(_chunks(media), headers=headers)
+
+
+def _chunks(media: Media) -> Iterator[bytes]:
+    with media.file.open("rb") as stream:
+        yield from stream.chunks()

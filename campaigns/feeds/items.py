@@ -25,7 +25,8 @@ _STALE = timedelta(days=7)
 
 
 def take_in(feed: Feed, entries: Sequence[Entry]) -> None:
-    backlog, news = [], []
+    backlog: list[Sighting] = []
+    news: list[Sighting] = []
     for each in novelty.unseen(feed, entries):
         (backlog if _is_backlog(feed, each.entry) else news).append(each)
     surplus, wanted = news[: -feed.most_per_check], news[-feed.most_per_check :]

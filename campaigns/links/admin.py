@@ -1,7 +1,7 @@
 """Cards on a campaign's page."""
 
 from django.contrib import messages
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseNotAllowed
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
@@ -42,11 +42,10 @@ def engagement(request: HttpRequest, campaign: Campaign) -> dict[str, object] | 
 @page("links/<int:pk>/views/", "links_views", _("Refresh views"), role=Role.EDITOR)
 def refresh_views(request: HttpRequest, pk: int) -> HttpResponseBase:
     campaign = get_object_or_404(Campaign.objects.all(), pk=pk)
-    if request.method == "POST":
-        channel_views.refresh_soon(campaign)
-        messages.success(
-            request, _("The views will be read in a moment, and at most once a minute.")
-        )
+    if request.method != "POST":
+        return HttpResponseNotAllowed(["POST"])
+    channel_views.refresh_soon(campaign)
+    messages.success(request, _("The views will be read in a moment, and at most once a minute."))
     return redirect(url_of(campaign))
 
 

@@ -56,15 +56,16 @@ def by_variant(campaign: Campaign) -> dict[int, dict[str, int]]:
     found: dict[int, dict[str, int]] = defaultdict(dict)
     if campaign.track_links:
         found[0] = {"clicks": 0, "total_clicks": 0}
-    for model, figures in (
-        (Click, {"clicks": Count("delivery", distinct=True), "total_clicks": Sum("count")}),
-        (Press, {"button_presses": Sum("count")}),
-        (PostViews, {"seen": Sum("views")}),
+    for name, model, measure in (
+        ("clicks", Click, Count("delivery", distinct=True)),
+        ("total_clicks", Click, Sum("count")),
+        ("button_presses", Press, Sum("count")),
+        ("views", PostViews, Sum("views")),
     ):
-        for row in model.objects.filter(campaign=campaign).values("variant").annotate(**figures):
-            # An annotation may not take the name of a column.
-            named = {"views" if name == "seen" else name: row[name] for name in figures}
-            found[row["variant"]] |= {name: int(n) for name, n in named.items() if n is not None}
+        rows = model.objects.filter(campaign=campaign).values_list("variant")
+        for variant, number in rows.annotate(number=measure):
+            if number is not None:
+                found[variant][name] = int(number)
     return found
 
 

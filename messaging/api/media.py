@@ -1,4 +1,4 @@
-from django.http import FileResponse
+from django.http import StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, serializers
@@ -65,6 +65,6 @@ class MediaFiles(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Media
 
     @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
     @action(["get"], detail=True)
-    def content(self, request: Request, pk: str) -> FileResponse:
+    def content(self, request: Request, pk: str) -> StreamingHttpResponse:
         """The file itself."""
         return media_files.download(self.get_object())

@@ -52,7 +52,7 @@ class StoryAdmin(ReadOnlyAdmin[Story]):
     section, icon, order = Section.SEND, "amp_stories", 40
     overview = True
     empty_text = _("Post a photo or video to a user account’s profile, or to its channel.")
-    list_display = ["title", "state", "place", "time", "seen"]
+    list_display = ["words", "state", "place", "time", "seen"]
     ordering = ["-id"]
     search_fields = ["caption"]
 
@@ -60,7 +60,7 @@ class StoryAdmin(ReadOnlyAdmin[Story]):
         return progress.stories().filter(workspace=workspace_of(request)).order_by("-id")
 
     @admin.display(description=_("Story"))
-    def title(self, story: Story) -> str:
+    def words(self, story: Story) -> str:
         return str(story)
 
     @admin.display(description=_("Status"))

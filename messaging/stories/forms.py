@@ -34,7 +34,7 @@ class StoryForm(forms.Form):
         widget=forms.FileInput({"accept": "image/jpeg,image/png,image/webp,video/*"}),
         help_text=_("Upright, 9 by 16, fills the screen."),
     )
-    media = RowField(
+    uploaded = RowField(
         lambda: Media.objects.filter(kind__in=["photo", "video"]).order_by("-id"),
         label=_("Or one that you have uploaded"),
         required=False,
@@ -64,8 +64,9 @@ class StoryForm(forms.Form):
     def story(self, workspace: Workspace, *, by: Actor) -> Story:
         """Not yet saved, though a file that came with it is."""
         given = dict(self.cleaned_data)
+        given["media"] = given.pop("uploaded")
         if upload := given.pop("file"):
             if given["media"]:
-                raise Refusal(_("Upload a file or choose one, not both."), field="media")
+                raise Refusal(_("Upload a file or choose one, not both."), field="uploaded")
             given["media"] = media_files.save(workspace, upload, by=by)
         return Story(workspace=workspace, **given)

@@ -22,7 +22,7 @@ def stories() -> QuerySet[Story]:
     removals = Delivery.objects.filter(mailing__parent=OuterRef("delivery__mailing"))
     # Telegram deletes nothing when somebody has deleted it in the app already.
     gone = Q(status="sent") | Q(reason="STORY_NOT_DELETED")
-    shown_since = timezone.now() - timedelta(hours=1) * F("period_hours")
+    shown_since = Value(timezone.now()) - F("period_hours") * Value(timedelta(hours=1))
     sent, is_open = Q(delivery__status="sent"), Q(delivery__status__in=counts.OPEN)
     withdrawn = Q(delivery__mailing__status="cancelled", delivery__in_doubt=False) & is_open
     rules = [

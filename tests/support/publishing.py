@@ -20,7 +20,7 @@ PAGE_MODELS["links_views"] = Campaign
 @pytest.fixture
 def author(connect, sandbox):
     """A connected user account with Premium."""
-    account = connect("user", premium=True)
+    account = connect("user", premium=True, messages_per_second=1)
     sandbox.change_account(account.telegram_id, premium=True)
     return account
 

@@ -1,5 +1,6 @@
 """Each kind of message, through the engine to the strict sandbox."""
 
+from messaging.models import Delivery
 from tests.support.campaigns import finish, launch, tally
 from tests.support.media import FILES, stored
 from tests.support.sending import mail, states
@@ -14,9 +15,10 @@ def test_each_kind_of_file_arrives_and_is_uploaded_once(
     workspace, bot, subscribe, sandbox, workers, unlimited
 ):
     files = [stored(workspace, kind) for kind in FILES]
-    for people in (subscribe(bot, 2), subscribe(bot, 1)):
-        sent = [mail(bot, people, carrying(each)) for each in files]
-        workers.drain(until=lambda sent=sent: all(("sent", "") in states(m) for m in sent))
+    for people in (2, 1):
+        for each in files:
+            mail(bot, subscribe(bot, people), carrying(each))
+        workers.drain(until=lambda: not Delivery.objects.exclude(status="sent").exists())
 
     arrived = [m["media"] for m in sandbox.messages(bot.telegram_id)]
     assert sorted((m["kind"], m["name"], m["size"]) for m in arrived) == sorted(
