@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
+from django.urls import resolve
 
 from observability.logs import context
 from observability.metrics import histograms
@@ -20,9 +21,7 @@ class WatchingMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         with context.serving(request) as request_id:
-            # Probes come by address and over plain HTTP, which the next layers would refuse.
-            probe = PROBES.get(request.path_info)
-            response = probe(request) if probe else self._timed(request)
+            response = _probe(request) if request.path_info in PROBES else self._timed(request)
         response["X-Request-ID"] = request_id
         return response
 
@@ -33,3 +32,10 @@ class WatchingMiddleware:
         histograms.REQUESTS.observe(f"{response.status_code // 100}xx", seconds)
         log.info("Answered %d in %d ms.", response.status_code, seconds * 1000)
         return response
+
+
+def _probe(request: HttpRequest) -> HttpResponseBase:
+    """Probes come by address and over plain HTTP, which the next layers would refuse."""
+    request.resolver_match = resolve(request.path_info, "observability.urls")
+    response: HttpResponseBase = request.resolver_match.func(request)
+    return response

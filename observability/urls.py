@@ -4,6 +4,10 @@ from observability import health
 from observability.metrics.view import metrics
 
 #: Answered by the first middleware, whatever the host name and the scheme.
-PROBES = {"/healthz": health.healthz, "/readyz": health.readyz, "/metrics": metrics}
+PROBES = ("/healthz", "/readyz", "/metrics")
 
-urlpatterns = [path(route.removeprefix("/"), view) for route, view in PROBES.items()]
+urlpatterns = [
+    path("healthz", health.healthz),
+    path("readyz", health.readyz),
+    path("metrics", metrics),
+]
