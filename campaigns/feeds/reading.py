@@ -81,6 +81,8 @@ def _is_utf8(body: bytes) -> bool:
 
 
 def _safe(document: bytes) -> bytes:
+    if not document:
+        raise Refusal(_("The server’s answer was empty."), code="empty")
     first = _FIRST_ENTRY.search(document)
     if b"<!ENTITY" in document[: first.start() if first else None]:
         detail = _("The feed declares XML entities, which are refused. Remove its DOCTYPE.")

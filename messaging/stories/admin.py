@@ -102,10 +102,7 @@ class StoryAdmin(ReadOnlyAdmin[Story]):
     )
     def new(self, request: HttpRequest) -> HttpResponseBase:
         def save(form: StoryForm) -> HttpResponseBase:
-            by = actor_of(request)
-            return redirect(
-                url_of(publishing.create(form.story(workspace_of(request), by=by), by=by))
-            )
+            return redirect(url_of(form.save(workspace_of(request), by=actor_of(request))))
 
         context = {"submit": _("Publish")}
         return form_page(request, StoryForm, save, then=self.list_url(), context=context)

@@ -9,7 +9,7 @@ from accounts.workspaces.models import Workspace
 from messaging import media_files
 from messaging.audience.chats.models import Chat
 from messaging.models import Media
-from messaging.stories import checks
+from messaging.stories import checks, publishing
 from messaging.stories.models import Story
 
 FORMATS = [("plain", _("Plain text")), ("markdown", "Markdown"), ("html", "HTML")]
@@ -61,12 +61,17 @@ class StoryForm(forms.Form):
         help_text=_("Leave empty to publish it now."),
     )
 
-    def story(self, workspace: Workspace, *, by: Actor) -> Story:
-        """Not yet saved, though a file that came with it is."""
+    def save(self, workspace: Workspace, *, by: Actor) -> Story:
         given = dict(self.cleaned_data)
         given["media"] = given.pop("uploaded")
         if upload := given.pop("file"):
             if given["media"]:
                 raise Refusal(_("Upload a file or choose one, not both."), field="uploaded")
             given["media"] = media_files.save(workspace, upload, by=by)
-        return Story(workspace=workspace, **given)
+        try:
+            return publishing.create(Story(workspace=workspace, **given), by=by)
+        except Refusal:
+            # Undoing the transaction would leave the file in storage.
+            if upload:
+                given["media"].file.delete(save=False)
+            raise

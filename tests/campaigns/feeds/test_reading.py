@@ -75,7 +75,7 @@ BOMB = '<!DOCTYPE rss [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;&a;">]><rss'
         (rss("&b;").replace("<rss", BOMB).encode(), "entities"),
         (rss("&b;", "utf-16").replace("<rss", BOMB).encode("utf-16"), "entities"),
         (b"<!doctype html><html><title>Shop</title></html>", "not_a_feed"),
-        (b"", "not_a_feed"),
+        (b"", "empty"),
         (rss().encode()[:-60], "cut_short"),
         (rss("<b/>" * reading.MOST_TAGS).encode(), "too_large"),
     ],
