@@ -32,7 +32,8 @@ def send_due() -> None:
     if not mail.is_set_up():
         return
     deadline = time.monotonic() + _SWEEP_SECONDS
-    told, owed = set(), set()
+    told: set[int] = set()
+    owed: set[int] = set()
     for (address, language), alerts in _due().items():
         with translation.override(language or settings.LANGUAGE_CODE):
             done = time.monotonic() < deadline and _tell(address, alerts)
@@ -48,7 +49,7 @@ def _due() -> dict[tuple[str, str], list[Alert]]:
     by_workspace = defaultdict(list)
     for alert in fresh.select_related("workspace").order_by("-pk")[:_MOST_ALERTS]:
         by_workspace[alert.workspace_id].append(alert)
-    due = defaultdict(list)
+    due: dict[tuple[str, str], list[Alert]] = defaultdict(list)
     for workspace_id, alerts in by_workspace.items():
         owners = Membership.objects.filter(workspace_id=workspace_id, role=Membership.Role.OWNER)
         staff = User.objects.filter(Q(is_superuser=True) | Q(pk__in=owners.values("user")))

@@ -32,7 +32,7 @@ def _record_beat(**_signal: Any) -> None:
 class _InBeat(Task):  # type: ignore[type-arg]
     """Runs where it is started, so that a dead worker is not taken for a dead beat."""
 
-    def apply_async(self, *_arguments: Any, **_options: Any) -> Any:  # type: ignore[override]
+    def apply_async(self, *_arguments: Any, **_options: Any) -> Any:
         self.run()
 
 

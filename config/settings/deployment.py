@@ -65,7 +65,7 @@ S3_SECRET_KEY = env.secret("PREGON_S3_SECRET_KEY", "That key's secret.")
 def _bucket() -> dict[str, Any]:
     if not find_spec("storages") or not find_spec("boto3"):
         raise ImproperlyConfigured("PREGON_S3_BUCKET needs Pregon installed with its `s3` extra.")
-    from botocore.config import Config
+    from botocore.config import Config  # type: ignore[import-untyped]
 
     options = {
         "bucket_name": S3_BUCKET,

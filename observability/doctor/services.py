@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any, cast
 
 import psycopg
 from django.db import connection
@@ -78,7 +77,7 @@ def secrets() -> Iterator[Finding]:
 
 def redis() -> Iterator[Finding]:
     try:
-        about = cast("dict[str, Any]", shared_redis.client().info("server"))
+        about = shared_redis.client().info("server")
     except (RedisError, ValueError) as error:
         yield failed(f"{_cause(error)}. Start Redis (`pregon up` does), or mend REDIS_URL.")
         return
@@ -107,7 +106,7 @@ def _database_time() -> float:
 
 
 def _redis_time() -> float:
-    seconds, microseconds = cast("tuple[int, int]", shared_redis.client().time())
+    seconds, microseconds = shared_redis.client().time()
     return seconds + microseconds / 1e6
 
 
