@@ -10,7 +10,7 @@ class CampaignsConfig(AppConfig):
         from campaigns import contacts, media_uses, revisiting, states, templates
         from messaging import direct, mailings, media_files
         from messaging.audience import erasure, segments
-        from messaging.audience.chats import upgrades
+        from messaging.audience.chats import lists, upgrades
 
         mailings.changed.register(states.follow)
         mailings.changed.register(revisiting.announce)
@@ -18,5 +18,6 @@ class CampaignsConfig(AppConfig):
         media_files.user_wanted.register(media_uses.user_of)
         segments.offered.register(contacts.subjects)
         segments.deleting.register(contacts.require_unused)
+        lists.deleting.register(contacts.require_unused)
         erasure.erasing.register(contacts.erase)
         upgrades.merging.register(contacts.merge_chats)

@@ -5,8 +5,9 @@ from django.utils.translation import gettext as _
 
 from accounts.workspaces import sql
 from accounts.workspaces.errors import Conflict
+from campaigns import audiences
 from campaigns.models import Campaign, Finding
-from messaging.audience.chats.models import Chat
+from messaging.audience.chats.models import Chat, ChatList
 from messaging.audience.models import Contact, Segment, Topic
 from messaging.audience.segments import Input, Subject, Test
 from messaging.models import Delivery
@@ -37,9 +38,9 @@ def erase(contact: Contact) -> None:
     Delivery.objects.filter(asked_id=contact.telegram_id).update(asked_id=None)
 
 
-def require_unused(row: Segment | Topic) -> None:
+def require_unused(row: Segment | Topic | ChatList) -> None:
     """Campaigns that have yet to read their audience need it. A draft is checked at its launch."""
-    named = {f"{row._meta.model_name}s": [row.pk]}
+    named = {name: [row.pk] for name, model in audiences.MODELS.items() if isinstance(row, model)}
     uses = Q(audience__contains=named) | Q(audience__contains={"exclude": named})
     if isinstance(row, Segment):
         uses |= Q(audience__contains={"first_segment": row.pk})

@@ -7,8 +7,8 @@ from django.utils import timezone
 from accounts.workspaces.errors import Conflict
 from campaigns import audiences, drafting, launching, reports
 from messaging.audience import consent, erasure, segments
-from messaging.audience.chats import upgrades
-from messaging.audience.chats.models import Chat
+from messaging.audience.chats import lists, upgrades
+from messaging.audience.chats.models import Chat, ChatList
 from messaging.audience.models import Segment
 from tests.support.campaigns import ANN, channel, draft, enrol, expand, launch
 
@@ -67,3 +67,10 @@ def test_a_draft_follows_a_chat_that_is_merged(sender, workspace):
         upgrades.follow(workspace.pk, group.telegram_id, supergroup.telegram_id)
     launching.launch(campaign, by=ANN)
     assert [each.telegram_id for each in expand(campaign).deliveries] == [-1002500000001]
+
+
+def test_a_chat_list_stays_while_a_planned_campaign_excludes_it(sender, workspace):
+    listed = ChatList.objects.create(workspace=workspace, name="Not these")
+    launch(sender, audience={"account": sender.pk, "exclude": {"chat_lists": [listed.pk]}})
+    with pytest.raises(Conflict, match="News uses it"):
+        lists.delete(listed, by=ANN)
