@@ -1,7 +1,7 @@
 """A feed's HTML as the words that a reader would see."""
 
+import html
 import re
-from html.parser import HTMLParser
 
 from messaging.content.message import UNSENDABLE
 
@@ -16,39 +16,32 @@ _PARAGRAPHS = {
     *(f"h{n}" for n in range(1, 7)),
 }
 _BREAKS = {"br": "\n", "li": "\n• ", "tr": "\n", "td": " ", "th": " "}
-_HIDDEN = {"script", "style", "template", "svg", "iframe", "noscript"}
+_HIDDEN = {"script", "style", "template", "noscript"}
+# `html.parser` takes quadratic time over tags that are never closed.
+_TAG = re.compile(r'<!--.*?(?:-->|\Z)|<(/?)([!?a-zA-Z][\w:-]*+)(?:"[^"<]*+"|[^<>])*+>', re.DOTALL)
+_HUGE_NUMBER = re.compile(r"&#\d{10,};?")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff]")
 # Far more than the longest text that is kept, even under heavy markup.
 _READ = 50_000
 
 
-class _Words(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._hiding = ""
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _HIDDEN and not self._hiding:
-            self._hiding = tag
-        self.pieces.append("\n\n" if tag in _PARAGRAPHS else _BREAKS.get(tag, ""))
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == self._hiding:
-            self._hiding = ""
-        self.pieces.append("\n\n" if tag in _PARAGRAPHS else "")
-
-    def handle_data(self, data: str) -> None:
-        if not self._hiding:
-            self.pieces.append(re.sub(r"\s+", " ", data))
-
-
 def from_html(markup: str) -> str:
-    words = _Words()
-    # The parser gives up at a marked section that it does not know.
-    words.feed(markup[:_READ].replace("<![", "<!"))
-    words.close()
-    return "".join(words.pieces)
+    text, *rest = _TAG.split(markup[:_READ])
+    pieces, hiding = [_words(text)], ""
+    for closing, name, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        tag = (name or "").lower()
+        if hiding:
+            hiding = "" if closing and tag == hiding else hiding
+        elif tag in _HIDDEN and not closing:
+            hiding = tag
+        if not hiding:
+            gap = "\n\n" if tag in _PARAGRAPHS else "" if closing else _BREAKS.get(tag, "")
+            pieces += [gap, _words(text)]
+    return "".join(pieces)
+
+
+def _words(text: str) -> str:
+    return html.unescape(_HUGE_NUMBER.sub("", re.sub(r"\s+", " ", text)))
 
 
 def tidy(text: str, most: int) -> str:

@@ -30,8 +30,8 @@ _THREAD_NAME = "feed-check"
 _LONGEST_BACKOFF = timedelta(hours=6)
 _LONGEST_VALIDATOR = 500
 _ACCEPT = "application/atom+xml, application/rss+xml, application/xml;q=0.9, */*;q=0.5"
-# Parsing keeps the interpreter busy, and the worker's other threads need their share of it.
-_parsing = threading.Lock()
+# Each is a process, and the machine's cores are for sending.
+_parsing = threading.Semaphore(2)
 
 
 def dispatch() -> list[threading.Thread]:

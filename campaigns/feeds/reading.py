@@ -1,20 +1,22 @@
 """From a feed's bytes to its entries, as plain text."""
 
 import codecs
-import io
+import json
 import re
+import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-import feedparser
+from django.conf import settings
 from django.utils.translation import gettext as _
 from feedparser.encodings import convert_to_utf8
 
 from accounts.workspaces.errors import Refusal
-from campaigns.feeds import plain_text
+from campaigns.feeds import parser_process, plain_text
 from messaging.content import links
 
 MOST_TAGS = 200_000
@@ -44,20 +46,22 @@ def read(body: bytes, *, url: str, content_type: str = "") -> list[Entry]:
     document = _safe(_as_utf8(body, content_type))
     # The commonest mistake in feeds. The lenient parser would make "Q&A;" of "Q&A".
     document = _CDATA_OR_BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", document)
-    headers = {"content-type": "application/xml; charset=utf-8", "content-location": url}
-    try:
-        parsed = feedparser.parse(
-            io.BytesIO(document),
-            response_headers=headers,
-            sanitize_html=False,
-            resolve_relative_uris=False,
-        )
-        feed_title = _line(parsed.feed.get("title_detail"))
-        entries = [_entry(each, feed_title) for each in parsed.entries]
-    except Exception as error:  # Its lenient parser lets errors of many kinds out.
-        detail = _("The feed is too damaged to read. Check it with a feed validator.")
-        raise Refusal(detail, code="damaged") from error
+    parsed = _parse(document, url)
+    feed_title = _line(parsed["title"])
+    entries = (_entry(each, feed_title) for each in parsed["entries"])
     return [each for each in entries if each.title or each.link or each.summary]
+
+
+def _parse(document: bytes, url: str) -> Any:
+    command = [sys.executable, "-P", parser_process.__file__, url]
+    try:
+        done = subprocess.run(
+            command, input=document, capture_output=True, check=True, timeout=settings.FEED_SECONDS
+        )
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired):
+        detail = _("The feed is too damaged to read. Check it with a feed validator.")
+        raise Refusal(detail, code="damaged") from None
+    return json.loads(done.stdout)
 
 
 def _as_utf8(body: bytes, content_type: str) -> bytes:
@@ -100,12 +104,12 @@ def _safe(document: bytes) -> bytes:
 
 
 def _entry(given: Any, feed_title: str) -> Entry:
-    texts = [given.get("summary_detail"), *given.get("content", [])]
+    texts = [given["summary_detail"], *(given["content"] or [])]
     summaries = (plain_text.tidy(_text(each), LONGEST_SUMMARY) for each in texts)
-    author = given.get("author_detail", {}).get("name") or given.get("author", "")
+    author = (given["author_detail"] or {}).get("name") or given["author"] or ""
     return Entry(
-        id=given.get("id", "").strip(),
-        title=_line(given.get("title_detail")),
+        id=(given["id"] or "").strip(),
+        title=_line(given["title_detail"]),
         link=_link(given),
         summary=next(filter(None, summaries), ""),
         author=plain_text.tidy(author, LONGEST_TITLE),
@@ -127,8 +131,10 @@ def _line(detail: Any) -> str:
 
 def _link(given: Any) -> str:
     """A podcast's item may have only its file."""
-    files = (each.get("href", "") for each in given.get("enclosures", []))
-    for written in (given.get("link", ""), *files):
+    files = (
+        each.get("href", "") for each in given["links"] or [] if each.get("rel") == "enclosure"
+    )
+    for written in (given["link"] or "", *files):
         url = re.sub(r'[\s"<>{}]', lambda odd: quote(odd[0]), written.strip())
         if url.isprintable() and links.is_web(url) and not links.problem(url):
             return url
@@ -136,8 +142,7 @@ def _link(given: Any) -> str:
 
 
 def _moment(given: Any) -> datetime | None:
-    # The plain dictionary, as feedparser warns when it falls back from one key to the other.
-    for parts in filter(None, map(dict(given).get, ("published_parsed", "updated_parsed"))):
+    for parts in filter(None, [given["published_parsed"], given["updated_parsed"]]):
         with suppress(ValueError):
             return datetime(*parts[:6], tzinfo=UTC)  # type: ignore[misc]
     return None

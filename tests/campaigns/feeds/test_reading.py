@@ -88,6 +88,13 @@ def test_what_cannot_be_read_is_refused_with_its_cause(body, code):
     assert raised.value.code == code
 
 
+def test_markup_that_would_take_minutes_is_given_up_on(settings):
+    settings.FEED_SECONDS = 0.5
+
+    with pytest.raises(Refusal, match="too damaged"):
+        read(rss("<a " * 150_000).encode())
+
+
 def test_entities_behind_a_decoy_are_not_expanded():
     (entry,) = read(rss("&b;").replace("<rss", f"<!-- <item> -->{BOMB}").encode())
 
