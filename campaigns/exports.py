@@ -39,8 +39,8 @@ def _chunks(campaign: Campaign) -> Iterator[Rows]:
             (
                 *who.get(destination, (asked_id, *[""] * (len(_WHO) - 1))),
                 *(status, reason, reasons.explain(reason), account, variants.get(content)),
-                " ".join(map(str, message_ids or ())),
+                " ".join(map(str, sent or ())),
                 at,
             )
-            for _pk, destination, asked_id, status, reason, account, content, message_ids, at in chunk
+            for _pk, destination, asked_id, status, reason, account, content, sent, at in chunk
         ]
