@@ -1,7 +1,8 @@
 import csv
 
 from accounts.workspaces.models import Event
-from tests.support.campaigns import expand, launch
+from campaigns.models import Campaign
+from tests.support.campaigns import expand
 
 
 def test_results_have_a_row_for_each_destination(api, imported, news_bot):
@@ -9,7 +10,8 @@ def test_results_have_a_row_for_each_destination(api, imported, news_bot):
     news_bot.state = "active"
     news_bot.save()
     audience = {"account": news_bot.pk, "telegram_ids": [6100000001, 6100000002]}
-    campaign = expand(launch(news_bot, audience=audience))
+    made = api.post("campaigns/", {"name": "News", "message": {"text": "Hi"}, "audience": audience})
+    campaign = expand(Campaign.objects.get(pk=made.json()["id"]))
 
     text = api.get(f"campaigns/{campaign.pk}/export/").getvalue().decode("utf-8-sig")
 

@@ -66,7 +66,10 @@ _CYRILLIC = dict(
 
 _PHONE = re.compile(r"phone|mobil|movil|^tel$|telefon|телефон|whatsapp|urntel$")
 _CODE = re.compile(r"(^|_)(id|uuid|zip|postcode|postal|code|plz|cp|sku|indeks)(_|$)")
-_DATE = re.compile(r"(^|_)(date|joined|created|birthday|born|since|fecha|data|datum)|_(at|on)$")
+_DATE = re.compile(
+    r"(^|_)(date|joined|created|updated|added|signed|signup|registered|started|seen|expir|renew"
+    r"|birth|born|dob|since|until|fecha|data|datum)|_(at|on|active)$"
+)
 
 
 def id_sureness(heading: str) -> int:

@@ -110,7 +110,7 @@ class Reader:
 
     def _is_no_person(self, cells: list[str]) -> bool:
         first = next((cell.strip() for cell in cells if cell.strip()), "")
-        if _TOTAL.fullmatch(first[:100]) or re.fullmatch(r"#(\s.*)?|[-=+\s]+", first[:100]):
+        if _TOTAL.fullmatch(first[:100]) or re.fullmatch(r"#(\s.*)?|[-=+`\s]+", first[:100]):
             return True
         heading = headings.plain(self.columns[self.id_at])
         return self.id_at < len(cells) and headings.plain(cells[self.id_at]) == heading
@@ -189,7 +189,8 @@ def _detail(target: Target, spelling: str) -> tuple[str, Callable[[str], Any]] |
 
 
 def _text(longest: int, cell: str) -> str:
-    text = unguard(cell)
+    # Fixed-width exports pad with NUL.
+    text = unguard(cell).rstrip("\0")
     if len(text) <= longest and text.isprintable():
         return text
     if re.search("[\udc80-\udcff]", text):

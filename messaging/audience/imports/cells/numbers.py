@@ -28,8 +28,9 @@ def readings(cell: str, *, surely: bool = False) -> dict[str, int | float]:
     if len(cell) > 50 or (not surely and _CODE.match(cell)):
         return {}
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").lstrip("'")
+    # Accountants write a minus as brackets, or after the number.
+    text = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text)
     if surely:
-        text = re.sub(r"^\((.*)\)$", r"-\1", text)
         text = re.sub(f"^(-?)[{_CURRENCY}]+", r"\1", text).rstrip(_CURRENCY)
     found = {}
     for mark, spelling in _SPELLINGS.items():

@@ -28,8 +28,8 @@ _RUSSIAN = "абвгдеёжзийклмнопрстуфхцчшщъыьэюя"
 #: The likeliest first, each with the letters beyond ASCII of its languages.
 _LATIN = {
     "cp1252": _WESTERN,
-    "cp1250": ("ąćęłńóśźż", "áäčďéěíľĺňóôŕřšťúůýž", "áéíóöőúüű", "ăâîşţ", "čćđšž"),
     "cp1254": ("âçğıi̇îöşü",),
+    "cp1250": ("ąćęłńóśźż", "áäčďéěíľĺňóôŕřšťúůýž", "áéíóöőúüű", "ăâîşţ", "čćđšž"),
     "cp1257": ("āčēģīķļņšūž", "ąčęėįšųūž", "äöõüšž"),
     "mac_roman": _WESTERN,
     "cp850": _WESTERN,
@@ -37,9 +37,9 @@ _LATIN = {
 _OTHER_SCRIPTS = {
     "cp1251": (_RUSSIAN + "ґєіїў", _RUSSIAN + "ђјљњћџѓќѕ"),
     "cp1253": ("αβγδεζηθικλμνξοπρσςτυφχψωάέήίόύώϊϋΐΰ",),
+    "koi8_r": (_RUSSIAN,),
     "cp1255": ("".join(map(chr, range(0x5D0, 0x5EB))),),
     "cp1256": ("".join(map(chr, range(0x621, 0x653))) + "پچژگک",),
-    "koi8_r": (_RUSSIAN,),
     "cp866": (_RUSSIAN,),
 }
 _CODE_PAGES = _LATIN | _OTHER_SCRIPTS

@@ -1,7 +1,7 @@
 """Writes a workbook's sheets as CSV files: FOLDER MEMORY BYTES SHEET, and prints their names.
 
-It is a program of its own because the library holds a sheet as a full grid. Two cells in opposite
-corners ask for hundreds of gigabytes, whatever size the file declares, and that ends the process.
+It is a program of its own because the library holds a sheet as a full grid. Two cells far apart
+can ask for gigabytes, whatever size the file declares, and running out ends the process.
 """
 
 import csv

@@ -1,6 +1,7 @@
 """Turns the right sheet of an Excel or OpenDocument workbook into CSV."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -72,7 +73,7 @@ def _convert(folder: Path, wanted: str) -> list[str]:
     limits = [str(settings.IMPORT_WORKBOOK_MEMORY * 2**20), str(most_bytes())]
     command = [sys.executable, "-P", str(_PROGRAM), str(folder), *limits, wanted]
     ended = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
-    if ended.returncode < 0 or b"MemoryError" in ended.stderr:
+    if ended.returncode < 0 or re.search(b"MemoryError|Cell limit exceeded", ended.stderr):
         raise _too_large()
     if ended.returncode:
         detail = _(

@@ -7,9 +7,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from accounts.models import Account
-from accounts.workspaces import shared_redis
+from accounts.workspaces import events, shared_redis
 from accounts.workspaces.actors import SYSTEM
-from accounts.workspaces.models import Plan
+from accounts.workspaces.models import Event, Plan
 from messaging.audience import consent, erasure
 from messaging.audience.imports import checkpoints, hooks, running, tasks
 from messaging.audience.imports.models import Block, Entry, Import, RefusedRow
@@ -46,7 +46,7 @@ def workbook(cells):
     ("content", "expected", "refused"),
     [
         (
-            f"\ufeffOur list;\n\nTG id;Name\n{A}.0;Noor\n;\n6.12346E+09;Pau\nTotal;2\n",
+            f"\ufeffOur list;\n\nTG id;Name\n{A}.0;Noor\0\n;\n6.12346E+09;Pau\nTotal;2\n```\n",
             {A: "subscribed"},
             [(6, "lost_digits")],
         ),
@@ -155,8 +155,13 @@ def test_a_stop_or_erasure_stands_even_in_mid_import(imported, upload, workers, 
 
 def test_a_crash_in_every_piece_changes_no_count(upload, workers, settings, monkeypatch):
     settings.IMPORT_PIECE_ROWS = 2
-    enrolled, save = [], checkpoints.save
-    monkeypatch.setattr(hooks.enrolling, "_receivers", [lambda _source, ids: enrolled.extend(ids)])
+    save = checkpoints.save
+
+    def enrol(source, contact_ids):
+        for contact_id in contact_ids:
+            events.record("test.enrolled", source, contact_id=contact_id)
+
+    monkeypatch.setattr(hooks.enrolling, "_receivers", [enrol])
 
     def crash(*arguments, **changes):
         raise SystemExit
@@ -168,14 +173,14 @@ def test_a_crash_in_every_piece_changes_no_count(upload, workers, settings, monk
             running.piece(source)
         monkeypatch.setattr(checkpoints, "save", save)
         running.piece(Import.objects.get(pk=pk))
-    enrolled.clear()
     shared_redis.client().flushdb()
     workers.drain()
 
     source.refresh_from_db()
     assert (tuple(source.counts.values()), source.duplicates) == ((4, 0, 0, 1), 1)
     assert ConsentRecord.objects.filter(import_id=pk, source="Our old bot").count() == 4
-    assert enrolled == [contact(C).pk, contact(D).pk]
+    enrolled = Event.objects.filter(kind="test.enrolled").values_list("contact_id", flat=True)
+    assert sorted(enrolled) == [contact(each).pk for each in (A, B, C, D)]
 
 
 def test_erasure_and_time_remove_staged_and_refused_rows(imported, settings):

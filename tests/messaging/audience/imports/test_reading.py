@@ -100,6 +100,7 @@ def test_dates_in_usual_spellings_are_one_day():
 def test_a_number_has_a_reading_for_each_mark_that_fits():
     assert numbers.readings("1.234,5") == {"comma": 1234.5}
     assert numbers.readings("1,234") == {"point": 1234, "comma": 1.234}
+    assert numbers.readings("(17.25)") == numbers.readings("17.25-") == {"point": -17.25}
     assert numbers.readings("007") == {}
 
 
