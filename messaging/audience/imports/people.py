@@ -185,7 +185,9 @@ def _detail(target: Target, spelling: str) -> tuple[str, Callable[[str], Any]] |
     if target.what in readers:
         place, read = readers[target.what]
         return place, cache(lambda cell: None if spellings.is_nothing(cell) else read(cell))
-    return {"username": ("username", _username), "tags": ("tags", cache(_tags))}.get(target.what)
+    if target.what == "tags":
+        return "tags", cache(_tags)
+    return ("username", _username) if target.what == "username" else None
 
 
 def _text(longest: int, cell: str) -> str:
@@ -211,7 +213,8 @@ def _tags(cell: str) -> list[str]:
     # Lists as JSON and PostgreSQL write them.
     if re.fullmatch(r"""\[(["'].*["'])?\]|\{.*\}""", text):
         text = re.sub(r"""(^|,)\s*["']|["']\s*(?=,|$)""", r"\1", text[1:-1])
-    found = tags.parse_all(filter(str.strip, re.split("," if "," in text else "[;|\n]", text)))
+    parts = re.split("," if "," in text else "[;|\n]", text)
+    found = tags.parse_all(part for part in parts if part.strip())
     if len(found) > tags.MOST:
         raise Refusal(_("A contact has at most %(most)d tags.") % {"most": tags.MOST})
     return found

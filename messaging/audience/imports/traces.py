@@ -101,8 +101,8 @@ def discard(source: Import) -> None:
 
 
 def undiscarded() -> QuerySet[Import]:
-    left = Exists(Block.objects.filter(source=OuterRef("pk"))) | ~Q(file="")
-    left |= Exists(Entry.objects.filter(source=OuterRef("pk")))
+    blocks, entries = (model.objects.filter(source=OuterRef("pk")) for model in (Block, Entry))
+    left = Q(Exists(blocks)) | Q(Exists(entries)) | ~Q(file="")
     return Import.objects.filter(left, staged=False).exclude(status=Import.Status.RUNNING)
 
 

@@ -125,7 +125,8 @@ class ImportAdmin(ReadOnlyAdmin[Import]):
         shown = [targets[column] for column in source.columns]
         shown = [each for each in dict.fromkeys(shown) if each.what in _PREVIEWED]
         rows = [_preview(person, shown) for person in filter(None, people)][:_PEOPLE_SHOWN]
-        headings = [_("Telegram id"), _("Status"), *(describe(each, known) for each in shown)]
+        headings = [gettext("Telegram id"), gettext("Status")]
+        headings += [describe(each, known) for each in shown]
         return Table(headings, rows) if rows else None
 
     @panel(_("Refused rows"), "imports/refusals.html", order=30)

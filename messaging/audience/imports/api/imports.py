@@ -28,7 +28,7 @@ ERRORS_SHOWN = 100
 class MappingField(serializers.JSONField):
     def to_internal_value(self, data: Any) -> dict[str, str]:
         try:
-            given = super().to_internal_value(data) if data != "" else {}
+            given: Any = super().to_internal_value(data) if data != "" else {}
         except RecursionError:
             given = None
         sound = isinstance(given, dict) and len(given) <= MOST_COLUMNS
@@ -111,7 +111,7 @@ class Imports(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Import])
     model = Import
     area = "contacts"
     filterset_fields = ["account", "status"]
-    parser_classes = [MultiPartParser]
+    parser_classes: list[Any] = [MultiPartParser]
     # The form's other parts come on top of the file.
     max_upload_bytes = settings.IMPORT_MEGABYTES * 2**20 + 2**19
 
