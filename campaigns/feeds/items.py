@@ -30,7 +30,7 @@ def take_in(feed: Feed, entries: Sequence[Entry]) -> None:
     for each in novelty.unseen(feed, entries):
         (backlog if _is_backlog(feed, each.entry) else news).append(each)
     surplus, wanted = news[: -feed.most_per_check], news[-feed.most_per_check :]
-    why = _("%(count)d new items came at once, and only the newest %(most)d were used.")
+    why = _("%(count)d new items came at once, and the limit for one check is %(most)d.")
     why %= {"count": len(news), "most": feed.most_per_check}
     Item.objects.bulk_create(
         [

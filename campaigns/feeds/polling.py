@@ -57,7 +57,7 @@ def _claim(most: int) -> list[Feed]:
 def _run(feed: Feed) -> None:
     try:
         with within(feed.workspace_id):
-            _check(feed)
+            _check_or_explain(feed)
     except OUTAGES as error:
         log.warning("Feed %d met an outage: %s", feed.pk, type(error).__name__)
     except Exception:
@@ -66,15 +66,22 @@ def _run(feed: Feed) -> None:
         connection.close()
 
 
-def _check(asked: Feed) -> None:
+def _check_or_explain(asked: Feed) -> None:
     try:
-        answer = _fetch(asked)
-        entries = None if answer.status == 304 else _entries(answer)
+        _check(asked)
     except Refusal as refusal:
-        with transaction.atomic():
-            if feed := _unchanged(asked):
-                _note_failure(feed, refusal)
-        return
+        _note_failure(asked, refusal)
+    except OUTAGES:
+        raise
+    except Exception:
+        detail = _("Pregon could not use the feed. The worker’s log has the error.")
+        _note_failure(asked, Refusal(detail, code="internal_error"))
+        raise
+
+
+def _check(asked: Feed) -> None:
+    answer = _fetch(asked)
+    entries = None if answer.status == 304 else _entries(answer)
     with transaction.atomic():
         if feed := _unchanged(asked):
             _note_success(feed, answer, entries)
@@ -129,7 +136,11 @@ def _validator(answer: outbound.Answer, name: str) -> str:
     return value if sound else ""
 
 
-def _note_failure(feed: Feed, refusal: Refusal) -> None:
+@transaction.atomic
+def _note_failure(asked: Feed, refusal: Refusal) -> None:
+    feed = _unchanged(asked)
+    if feed is None:
+        return
     feed.failures, feed.error, feed.checked_at = feed.failures + 1, refusal.detail, timezone.now()
     usual = timedelta(minutes=feed.interval_minutes)
     doublings = min(max(feed.failures - FAILURES_TO_ALERT, 0), 10)

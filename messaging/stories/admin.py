@@ -25,7 +25,7 @@ from accounts.workspaces.console import (
     workspace_of,
 )
 from messaging.content import to_html
-from messaging.stories import checks, progress, publishing, viewing
+from messaging.stories import progress, publishing, viewing
 from messaging.stories.forms import StoryForm
 from messaging.stories.models import Story
 
@@ -94,8 +94,7 @@ class StoryAdmin(ReadOnlyAdmin[Story]):
 
     @panel(_("Preview"), "stories/preview.html", wide=False)
     def preview(self, request: HttpRequest, story: Story) -> dict[str, object]:
-        caption = to_html(checks.shown(story)) if story.caption else ""
-        return {"media": story.media, "caption": caption}
+        return {"media": story.media, "caption": to_html(story.shown())}
 
     @subpage(
         _("New Story"), role=Role.EDITOR, detail=False, button=True, icon="add", tone="primary"

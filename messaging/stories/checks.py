@@ -3,11 +3,10 @@
 from django.utils.translation import gettext as _
 
 from accounts.models import Account
-from accounts.mtproto.requests import Body
 from accounts.workspaces.errors import Refusal
 from messaging import composing
 from messaging.audience.chats.models import Chat, Rights
-from messaging.content import ContentError, Message, Renderer
+from messaging.content import ContentError, Message
 from messaging.media_files import MB
 from messaging.models import Media
 from messaging.stories.models import Story
@@ -33,12 +32,6 @@ def sound(story: Story) -> None:
 def message_of(story: Story) -> Message:
     media = [story.media_id] if story.media_id else []
     return composing.read({"text": story.caption, "format": story.format, "media": media})
-
-
-def shown(story: Story) -> Body:
-    return Renderer(message_of(story), premium=True).render(
-        {"title": story.chat and story.chat.title}
-    )
 
 
 def _check_account(account: Account) -> None:
@@ -74,7 +67,7 @@ def _check_media(media: Media | None) -> None:
 def _check_caption(story: Story) -> None:
     try:
         composing.check(message_of(story), bot=False, premium=True)
-        body = shown(story) if story.caption else Body()
+        body = story.shown()
     except (Refusal, ContentError) as error:
         raise Refusal(error.detail, code=error.code, field="caption") from None
     most = PREMIUM_CAPTION if story.account.premium else CAPTION

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import models
@@ -8,8 +9,10 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account
+from accounts.mtproto.requests import Body
 from accounts.workspaces.models import Owned
 from messaging.audience.chats.models import Chat
+from messaging.content import Attachment, Message, Renderer
 from messaging.models import Delivery, Media
 
 
@@ -70,8 +73,15 @@ class Story(Owned):
         ]
 
     def __str__(self) -> str:
-        words = Truncator(" ".join(self.caption.split())).chars(60)
+        words = Truncator(" ".join(self.shown().text.split())).chars(60)
         return words or gettext("Story %(id)s") % {"id": self.pk}
+
+    def shown(self) -> Body:
+        """Its caption as viewers see it."""
+        message = Message.from_json({"text": self.caption, "format": self.format})
+        # As a caption, which unlike a text may be empty.
+        renderer = Renderer(replace(message, media=(Attachment(0, "photo"),)), premium=True)
+        return renderer.render({"title": self.chat and self.chat.title})
 
     def get_status_display(self) -> str:
         return str(self.Status(self.status).label)

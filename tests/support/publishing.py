@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from accounts import limits
 from accounts.models import Account
 from campaigns.feeds.models import Feed
 from campaigns.models import Campaign
@@ -18,9 +19,11 @@ PAGE_MODELS["links_views"] = Campaign
 
 
 @pytest.fixture
-def author(connect, sandbox):
-    """A connected user account with Premium."""
-    account = connect("user", premium=True, messages_per_second=1)
+def author(connect, sandbox, unlimited, monkeypatch):
+    """A connected user account with Premium, which neither side paces."""
+    monkeypatch.setattr(limits, "USER_RATE", 100)
+    monkeypatch.setattr(limits, "GROUP_GAP", 0)
+    account = connect("user", premium=True, messages_per_second=100)
     sandbox.change_account(account.telegram_id, premium=True)
     return account
 

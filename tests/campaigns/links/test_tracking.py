@@ -145,7 +145,7 @@ def test_rewriting_asks_the_database_only_once_for_a_link(tracked):
     assert len(link) == len("https://pregon.example/l/") + 26
 
 
-def test_links_stay_as_written_where_nobody_could_reach_ours(tracked, settings, console):
+def test_links_stay_as_written_where_nobody_could_reach_ours(tracked, settings):
     settings.BASE_URL = "http://127.0.0.1:8000"
 
     assert links.rewriter(tracked[0].mailing.contents.get()) is None

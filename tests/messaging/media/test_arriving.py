@@ -93,3 +93,31 @@ def test_a_reference_that_expires_halfway_is_refreshed_once(
     assert len(arrived) == len({m["to"] for m in arrived}) == 100
     assert {m["media"]["kind"] for m in arrived} == {"photo"}
     assert sandbox.account(bot.telegram_id)["uploads"] == 2
+
+
+def test_a_picture_is_swapped_and_an_album_reworded_and_recalled(
+    api, workspace, bot, subscribe, sandbox, workers, unlimited
+):
+    old, new = stored(workspace, name="old.jpg"), stored(workspace, "video", "new.mp4")
+    single, album = (
+        launch(bot, message, audience={"account": bot.pk}, telegram_ids=[person.telegram_id])
+        for message, person in zip(
+            [carrying(old), carrying(old, new)], subscribe(bot, 2), strict=True
+        )
+    )
+    for campaign, files in [(single, [new]), (album, [old, new])]:
+        finish(campaign, workers)
+        api.post(f"campaigns/{campaign.pk}/edit/", {"message": carrying(*files, text="Now")})
+        finish(campaign, workers)
+
+    api.post(f"campaigns/{album.pk}/recall/")
+    finish(album, workers)
+
+    shown = [
+        (m["media"]["name"], m["text"], m["deleted"]) for m in sandbox.messages(bot.telegram_id)
+    ]
+    assert sorted(shown) == [
+        ("new.mp4", "", True),
+        ("new.mp4", "Now", False),
+        ("old.jpg", "Now", True),
+    ]

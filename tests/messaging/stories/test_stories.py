@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
@@ -7,14 +10,21 @@ from django.utils import timezone
 
 from accounts.workspaces.models import Alert, Event
 from messaging import view_counts
-from messaging.models import Delivery, LogEntry, Mailing
+from messaging.models import Delivery, LogEntry
 from messaging.stories import tasks, viewing
 from messaging.stories.models import Story
 from tests.support.api import problem
 from tests.support.campaigns import channel, idle_account
 from tests.support.media import picture, stored
+from tests.support.workers import wait_for
 
 HOUR = timedelta(hours=1)
+WORKER = """
+import sys, django
+django.setup()
+from messaging.tasks import publish_stories
+publish_stories.run(int(sys.argv[1]))
+"""
 
 
 @pytest.fixture
@@ -100,15 +110,40 @@ def test_a_lost_answer_gives_one_story_with_its_id(
     assert [each["id"] for each in sandbox.stories(author.telegram_id)] == [story["story_id"]]
 
 
-def test_a_worker_that_died_before_recording_leaves_one_story(post, reach, author, sandbox):
+def test_a_worker_killed_before_the_answer_leaves_one_story(post, reach, author, sandbox, settings):
+    settings.LEASE_SECONDS = 3
+    sandbox.fault(author.telegram_id, drop="answer", times=1)
     route = post()
-    reach(route, "published")
-    Delivery.objects.update(status="sending", in_doubt=True, message_ids=None, finished_at=None)
-    Mailing.objects.update(status="sending", finished_at=None)
+    environment = os.environ | {
+        "PREGON_LEASE_SECONDS": "3",
+        "PREGON_SANDBOX_PORT": str(sandbox.port),
+        "PREGON_SANDBOX_KEY_FILE": str(sandbox.public_key_file),
+    }
+    with subprocess.Popen(
+        [sys.executable, "-c", WORKER, str(author.pk)], env=environment
+    ) as worker:
+        try:
+            wait_for(lambda: sandbox.stories(author.telegram_id), timeout=60)
+        finally:
+            worker.kill()
 
     story = reach(route, "published")
 
     assert [each["id"] for each in sandbox.stories(author.telegram_id)] == [story["story_id"]]
+    assert LogEntry.objects.get(outcome="sent").message_ids == [story["story_id"]]
+
+
+def test_a_deletion_that_telegram_refuses_is_explained(
+    api, post, reach, author, administer, sandbox, workers
+):
+    rights = {str(author.telegram_id): ["post_messages", "post_stories"]}
+    route = post(chat=administer(author, boosts=1, rights=rights).pk)
+    reach(route, "published")
+
+    api.delete(route)
+
+    assert "rights for Stories" in reach(route, "published")["detail"]
+    assert not sandbox.stories(author.telegram_id)[0]["deleted"]
 
 
 def test_a_schedule_is_kept_and_a_missed_one_is_held(api, post, reach, author, sandbox, workers):
