@@ -26,6 +26,14 @@ JOIN accounts_account account ON account.id = subscription.account_id
 JOIN audience_destination contact ON contact.id = subscription.contact_id
 WHERE record.status <> 'subscribed'
 """
+_INBOX = """
+SELECT account.telegram_id, contact.telegram_id, entry.message_id, entry.text
+FROM inbox_entry entry
+JOIN inbox_conversation conversation ON conversation.id = entry.conversation_id
+JOIN accounts_account account ON account.id = conversation.account_id
+JOIN audience_destination contact ON contact.id = conversation.contact_id
+WHERE entry.source = 'person'
+"""
 _CHARGED = """
 SELECT (SELECT coalesce(sum(messages), 0) FROM workspaces_quotaentry), count(*)
 FROM messaging_delivery WHERE charged_month IS NOT NULL AND status IN ('sent', 'unknown')
@@ -144,7 +152,9 @@ class Checker:
         ]
         stops = Counter((each["to"], each["id"]) for each in written if each["text"] == "/stop")
         heard = Counter((account, pk) for account, _person, pk, _at in self.stops if pk)
-        return [*(stops - heard), *(heard - stops)]
+        said = Counter((each["to"], each["from"], each["id"], each["text"]) for each in written)
+        stored = Counter(self.stack.sql(_INBOX))
+        return [*(stops - heard), *(heard - stops), *(said - stored), *(stored - said)]
 
     def sums(self):
         true = defaultdict(Counter)
