@@ -16,7 +16,7 @@ from accounts.workspaces.console import (
     status,
     verb,
 )
-from messaging import dead_letters, media_admin, reasons  # noqa: F401
+from messaging import dead_letters, media_admin, reasons, restore_admin  # noqa: F401
 from messaging.models import DeadLetter, Delivery, LogEntry, Stream
 
 _OUTCOMES = {

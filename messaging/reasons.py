@@ -17,6 +17,7 @@ MEANINGS = {
     "expired": _("It expired before it could be sent."),
     "cancelled": _("It was cancelled."),
     "account_removed": _("Its account was removed."),
+    "restored": _("It may have been sent before the database was restored from a backup."),
     "interrupted": _("The worker stopped before Telegram answered."),
     "too_long": _("With this person's values, the message is too long."),
     "empty": _("With this person's values, the message is empty."),

@@ -4,7 +4,7 @@ from accounts.models import Account
 from accounts.roles import Role
 from accounts.workspaces import jobs
 from accounts.workspaces.queues import Queue
-from messaging import counts, mailings, removed_accounts, turns
+from messaging import counts, mailings, removed_accounts, restores, retention, turns
 from messaging.models import Mailing
 from messaging.turns import attending
 
@@ -57,3 +57,14 @@ def close_deliveries(account: Account) -> None:
 def close_removed_accounts() -> None:
     for account in removed_accounts.with_open_deliveries():
         close_deliveries.enqueue(account.pk)
+
+
+@jobs.sweep(every=5)
+def watch_for_a_restore() -> None:
+    restores.watch()
+
+
+@jobs.sweep(every=3600)
+def prune() -> None:
+    if retention.prune_some():
+        prune.enqueue()

@@ -87,13 +87,14 @@ def lease(account: Account, role: Role = Role.JOB, *, patience: float = 0) -> It
         link = _lock(account.pk, role, asked + patience)
         release.callback(locks.advisory.release, account.pk, link)
         epoch = _mark_and_wait(account)
-        release.callback(_mark_clean, account, epoch)
+        clean = release.enter_context(ExitStack())
+        clean.callback(_mark_clean, account, epoch)
         release.callback(locks.release_key, account.pk, token)
         right_until = _take_key(account.pk, token, link)
         telegram = Telegram(
             where, right_until=right_until, timings=target.timings(), listen=not account.send_only
         )
-        release.callback(telegram.close)
+        release.callback(_hang_up, telegram, clean)
         claim = keeper.Claim(account.pk, token, link, telegram.extend, lambda: _lose(telegram))
         keeper.add(claim)
         release.callback(keeper.remove, claim)
@@ -102,6 +103,13 @@ def lease(account: Account, role: Role = Role.JOB, *, patience: float = 0) -> It
         release.callback(nudges.stop_listening, account.pk)
         acquired(role, time.monotonic() - asked)
         yield held
+
+
+def _hang_up(telegram: "Telegram", marking_clean: ExitStack) -> None:
+    telegram.close()
+    # Across a broken network Telegram may not have seen the socket close.
+    if telegram.failure and telegram.failure.reason == "SERVER_SILENT":
+        marking_clean.pop_all()
 
 
 def _lose(telegram: "Telegram") -> None:

@@ -14,6 +14,7 @@ from config.settings.deployment import *  # noqa: F403
 from config.settings.imports import *  # noqa: F403
 from config.settings.jobs import *  # noqa: F403
 from config.settings.publishing import *  # noqa: F403
+from config.settings.retention import *  # noqa: F403
 from config.settings.sending import *  # noqa: F403
 from config.settings.warming import *  # noqa: F403
 from config.settings.watching import *  # noqa: F403

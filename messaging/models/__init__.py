@@ -1,6 +1,7 @@
 from messaging.models.deliveries import DeadLetter, Delivery, LogEntry, Tally
 from messaging.models.mailings import Content, Mailing, Stream
 from messaging.models.media import Media, Upload
+from messaging.models.origin import Origin
 
 __all__ = [
     "Content",
@@ -9,6 +10,7 @@ __all__ = [
     "LogEntry",
     "Mailing",
     "Media",
+    "Origin",
     "Stream",
     "Tally",
     "Upload",

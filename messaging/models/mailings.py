@@ -1,6 +1,7 @@
 from enum import IntEnum
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -53,6 +54,8 @@ class Mailing(Owned):
     # The mailing whose messages this one edits, deletes or pins.
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="follow_ups")
     campaign_id = models.BigIntegerField(null=True, db_index=True)
+    # Each `random_id` is derived from it, so a restored backup repeats the ids that were used.
+    seed = models.UUIDField(db_default=RandomUUID(), editable=False)
     reference = models.CharField(_("reference"), max_length=200, blank=True)
 
     status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.SENDING)

@@ -119,7 +119,8 @@ _CLAIM = f"""
 WITH timed AS ({_PICK.format(due="<= %(now)s", limit="%(limit)s")}),
 untimed AS ({_PICK.format(due="IS NULL", limit="%(limit)s - (SELECT count(*) FROM timed)")}),
 judged AS MATERIALIZED (
-    SELECT delivery.id, content.id AS content_id, delivery.in_doubt AS was_in_doubt,
+    SELECT delivery.id, content.id AS content_id, mailing.seed,
+           delivery.in_doubt AS was_in_doubt,
            CASE WHEN mailing.action IN ('send', 'story') THEN content.parts ELSE 0 END AS parts,
            {_REFUSAL} AS refusal,
            destination.kind = 'person' AND {_UNSOLICITED.format("mailing")} AS keeps_quiet_hours,
@@ -141,7 +142,8 @@ SET status = 'sending', epoch = %(epoch)s, content_id = judged.content_id,
     in_doubt = was_in_doubt OR refusal IS NULL,
     claimed_at = CASE WHEN was_in_doubt THEN claimed_at ELSE %(now)s END,
     random_ids = CASE WHEN cardinality(random_ids) = parts THEN random_ids ELSE ARRAY(
-        SELECT uuid_hash_extended(gen_random_uuid(), 0) FROM generate_series(1, parts)
+        SELECT uuid_hash_extended(md5(concat_ws(':', seed, destination_id, part))::uuid, 0)
+        FROM generate_series(1, parts) AS part
     ) END
 FROM judged WHERE delivery.id = judged.id
 RETURNING delivery.id, mailing_id, judged.content_id, random_ids, message_ids, failures, due_at,

@@ -11,6 +11,7 @@ from accounts import limits
 from accounts.models import Account
 from accounts.roles import Role
 from accounts.workspaces import sql
+from messaging import origin
 from messaging.models import Mailing, Stream
 from messaging.waking import STORY_ACTIONS
 
@@ -45,7 +46,7 @@ FROM accounts_account account, LATERAL (
     WHERE workspace_id = account.workspace_id AND NOT single AND finished_at IS NULL
       AND status = 'sending'
 ) AS streams (id, action, purpose, lane, paid)
-WHERE account.id = ANY(%(accounts)s::bigint[])
+WHERE account.id = ANY(%(accounts)s::bigint[]) AND NOT {origin.RESTORED}
 """
 
 

@@ -1,0 +1,74 @@
+import io
+import stat
+from collections import Counter
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from accounts.lease import lease
+from accounts.models import Account
+from accounts.workspaces.models import Alert
+from messaging import restores
+from messaging.models import Delivery
+from tests.support.sending import mail, states
+
+
+def pregon(*arguments):
+    output = io.StringIO()
+    call_command(*map(str, arguments), stdout=output)
+    return output.getvalue()
+
+
+def test_a_restore_holds_sending_and_then_repeats_nothing(
+    bot, subscribe, sandbox, workers, tmp_path, settings, console_as
+):
+    people = subscribe(bot, 6)
+    mailing = mail(bot, people[:4], "News")
+    pregon("backup", tmp_path / "backup")
+    assert stat.S_IMODE((tmp_path / "backup").stat().st_mode) == 0o600
+    # After the backup the mailing goes out, one person stops, and a schedule starts another.
+    mail(bot, people[4:5], "Scheduled")
+    workers.drain()
+    sandbox.say(people[5].telegram_id, bot.telegram_id, "/stop")
+    workers.drain()
+    before = sandbox.messages(bot.telegram_id)
+
+    pregon("restore", tmp_path / "backup", "--replace")
+    settings.LEASE_SECONDS = 3
+    again = mail(bot, people[4:5], "Scheduled")
+    workers.drain()
+
+    assert states(mailing) == {("queued", ""): 4}
+    assert people[5].subscriptions.get().status == "stopped"
+    assert "restored" in Alert.objects.get(resolved_at=None).message
+    assert "to be held: 1" in pregon("review_restore")
+
+    console_as("operator").post("/admin/restore/", {"reviewed": "on"})
+    workers.drain(until=lambda: states(mailing) == {("sent", ""): 4})
+
+    assert sandbox.messages(bot.telegram_id) == before
+    sent = {(each.telegram_id, each.message_id) for each in mailing.deliveries.all()}
+    assert sent == {(m["to"], m["id"]) for m in before if m["text"] == "News"}
+    again.refresh_from_db()
+    assert again.status == "held"
+    assert Counter(Delivery.objects.values_list("status", flat=True))["unknown"] == 1
+    assert restores.review() is None
+
+
+def test_a_damaged_file_changes_nothing(bot, tmp_path):
+    file = tmp_path / "backup"
+    pregon("backup", file)
+    file.write_bytes(file.read_bytes()[:-300])
+
+    with pytest.raises(CommandError, match=r"Nothing was changed|is not a file"):
+        pregon("restore", file, "--replace")
+
+    assert Account.objects.get() == bot
+    assert restores.review() is None
+
+
+def test_a_restore_is_refused_over_live_data_or_a_running_worker(bot, tmp_path):
+    with pytest.raises(CommandError, match="--replace"):
+        pregon("restore", tmp_path / "backup")
+    with lease(bot), pytest.raises(CommandError, match="Stop them first"):
+        pregon("restore", tmp_path / "backup", "--replace")
