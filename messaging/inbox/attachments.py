@@ -11,14 +11,18 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
+from django.http import FileResponse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from accounts.models import Account
 from accounts.mtproto import updates
 from accounts.mtproto.requests import MediaRef
 from accounts.workspaces import jobs
-from messaging.audience import values
+from accounts.workspaces.errors import Conflict
+from messaging import media_files, media_kinds
 from messaging.inbox.models import Attachment
+from messaging.models import Media
 
 Status = Attachment.Status
 
@@ -32,12 +36,17 @@ def describe(account: Account, entry_id: int, reported: updates.Attachment) -> N
         entry_id=entry_id,
         account=account,
         kind=reported.kind,
-        name=values.storable(info.name, 255) if info else "",
-        mime_type=values.storable(info.mime_type, 100) if info else "",
+        name=_printable(info.name, 255) if info else "",
+        mime_type=_printable(info.mime_type, 100) if info else "",
         size=size,
         status=status if reported.ref else Status.UNAVAILABLE,
         ref=reported.ref and _as_json(reported.ref),
     )
+
+
+def _printable(text: str, longest: int) -> str:
+    """A stranger's file name could hide its extension behind a mark of direction."""
+    return "".join(filter(str.isprintable, text[:longest]))
 
 
 def replace(account: Account, entry_id: int, reported: updates.Attachment) -> None:
@@ -71,3 +80,19 @@ def delete(chosen: QuerySet[Attachment]) -> None:
     for name in filter(None, chosen.select_for_update(of=["self"]).values_list("file", flat=True)):
         transaction.on_commit(partial(default_storage.delete, name), robust=True)
     chosen.delete()
+
+
+def shown_as(attachment: Attachment) -> str:
+    """Only what proved to be a picture, video or sound is shown. The rest is only saved."""
+    if attachment.kind == "document" or attachment.mime_type == media_kinds.UNKNOWN:
+        return "document"
+    by_type = {"image": "photo", "video": "video", "audio": "audio"}
+    return by_type.get(attachment.mime_type.partition("/")[0], "document")
+
+
+def download(attachment: Attachment) -> FileResponse:
+    if attachment.status != Status.STORED:
+        detail = _("Pregon does not hold this file. Its status is “%(status)s”.")
+        raise Conflict(detail % {"status": attachment.get_status_display()}, code="not_stored")
+    like = {"name": str(attachment), "mime_type": attachment.mime_type}
+    return media_files.download(Media(kind=shown_as(attachment), file=attachment.file.name, **like))

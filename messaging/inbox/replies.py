@@ -1,15 +1,17 @@
 """A member's answer in a conversation. It goes on the urgent lane, from the same account."""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
+from django.core.files import File
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts.models import Account
 from accounts.workspaces.actors import Actor
 from accounts.workspaces.errors import Conflict, Refusal
-from messaging import composing, reasons, singles
+from messaging import composing, media_files, reasons, singles
 from messaging.audience import people, permission
 from messaging.content import limits
 from messaging.inbox import conversations
@@ -57,3 +59,38 @@ def send(
     shown = conversations.entries_of(conversation).filter(delivery=delivery)
     shown.update(source=Entry.Source.AGENT, author=by.label, owns_media=owns_media, token=token)
     return shown.get()
+
+
+def send_uploads(
+    conversation: Conversation,
+    text: str,
+    uploads: Sequence["File[Any]"],
+    *,
+    by: Actor,
+    token: UUID | None = None,
+) -> Entry:
+    """Call it outside a transaction. Files that end up in no reply are not kept."""
+    if len(uploads) > limits.ALBUM:
+        detail = _("Attach at most %(most)d files to a reply.") % {"most": limits.ALBUM}
+        raise Refusal(detail, code="too_many", field="files")
+    media: list[Media] = []
+    used: list[int] = []
+    try:
+        media.extend(_keep(conversation, upload, by) for upload in uploads)
+        # Only photos and videos can share an album, and any file can be a document.
+        if len(media) > 1 and not {each.kind for each in media} <= {"photo", "video"}:
+            Media.objects.filter(pk__in=[each.pk for each in media]).update(kind="document")
+        entry = send(conversation, text, media, by=by, owns_media=True, token=token)
+        used = entry.media_ids
+        return entry
+    finally:
+        Media.objects.filter(pk__in=[each.pk for each in media if each.pk not in used]).delete()
+
+
+def _keep(conversation: Conversation, upload: "File[Any]", by: Actor) -> Media:
+    try:
+        return media_files.save(conversation.workspace, upload, by=by)
+    except Refusal as refusal:
+        if refusal.code != "unfit_photo":
+            raise
+        return media_files.save(conversation.workspace, upload, "document", by=by)

@@ -14,6 +14,7 @@ from accounts.workspaces.rest import filters
 from accounts.workspaces.rest.views import ViewSet
 from messaging.inbox import conversations, replies, search
 from messaging.inbox.api.serializers import (
+    AssigneeSerializer,
     ConversationMessageSerializer,
     ConversationSerializer,
     NoteSerializer,
@@ -50,7 +51,7 @@ class Conversations(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Co
 
     @property
     def filterset_class(self) -> type[ConversationFilter] | None:
-        return None if self.detail else ConversationFilter
+        return ConversationFilter if self.action == "list" else None
 
     def get_queryset(self) -> QuerySet[Conversation]:
         return conversations.listed()
@@ -64,6 +65,12 @@ class Conversations(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Co
         if given.get("status", conversation.status) != conversation.status:
             conversations.move(conversation, given["status"], by=self.actor)
         return self.answer(conversation)
+
+    @extend_schema(responses=AssigneeSerializer(many=True))
+    @action(["get"], detail=False)
+    def assignees(self, request: Request) -> Response:
+        """The members to whom a conversation can be assigned."""
+        return self.page(conversations.assignable(), AssigneeSerializer)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)

@@ -71,3 +71,8 @@ class NoteSerializer(Serializer):
     text = serializers.CharField(max_length=conversations.LONGEST_NOTE)
     author = serializers.CharField(read_only=True)
     at = serializers.DateTimeField(read_only=True)
+
+
+class AssigneeSerializer(Serializer):
+    id = serializers.IntegerField()
+    name = serializers.CharField(source="user.username")

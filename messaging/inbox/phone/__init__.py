@@ -1,0 +1,1 @@
+"""The sandbox phone: a member plays a subscriber. It exists only in sandbox mode."""

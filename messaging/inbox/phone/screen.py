@@ -1,0 +1,46 @@
+"""A chat as the person's Telegram app would show it."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django.utils.safestring import mark_safe
+from django.utils.translation import gettext as _
+
+from accounts.mtproto.requests import Body, Entity
+from messaging.content import links, to_html
+from messaging.inbox.admin.thread import KINDS
+from messaging.inbox.phone.control import Chat
+from messaging.models import Upload
+
+_SHOWN = 100
+
+
+def context(chat: Chat) -> dict[str, Any]:
+    messages = chat.messages()
+    texts = {each["id"]: each["text"] for each in messages}
+    shown = messages[-_SHOWN:]
+    # The sandbox gives out no files, but Pregon has those that it uploaded.
+    file_ids = [each["media"].get("id") for each in shown if each["media"]]
+    uploads = Upload.objects.filter(account=chat.account, telegram_id__in=file_ids)
+    files = {each.telegram_id: each.media for each in uploads.select_related("media")}
+    bubbles = [_bubble(each, files) | {"quoted": texts.get(each["reply_to"])} for each in shown]
+    return {"chat": chat, "person": chat.person(), "bubbles": bubbles}
+
+
+def _bubble(message: dict[str, Any], files: dict[int, Any]) -> dict[str, Any]:
+    entities = tuple(
+        Entity(each["type"], each["offset"], each["length"], each["url"] or "")
+        for each in message["entities"]
+    )
+    media = message["media"] or {}
+    return message | {
+        "html": mark_safe(to_html(Body(message["text"], entities))),
+        "at": datetime.fromtimestamp(message["at"], UTC),
+        "kind": KINDS.get(media.get("kind", ""), _("Attachment")),
+        "file": files.get(media.get("id", 0)),
+        "buttons": [[_button(each) for each in row] for row in message["buttons"]],
+    }
+
+
+def _button(button: dict[str, str]) -> dict[str, str]:
+    return button | {"url": "#"} if "url" in button and links.problem(button["url"]) else button

@@ -1,0 +1,29 @@
+"""Texts that members put into a reply, to send as they are or to change first."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts.workspaces import events
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.errors import Conflict
+from messaging.audience.naming import save_named
+from messaging.content import limits
+from messaging.inbox import conversations
+from messaging.inbox.models import SavedReply
+
+MOST = 200
+
+
+def save(reply: SavedReply, *, by: Actor, **changes: Any) -> SavedReply:
+    if reply.pk is None and SavedReply.objects.count() >= MOST:
+        raise Conflict(_("A workspace has at most %(most)d saved replies.") % {"most": MOST})
+    text = conversations.typed(changes.get("text", reply.text), longest=limits.TEXT)
+    return save_named(reply, changes | {"text": text}, by=by)
+
+
+@transaction.atomic
+def delete(reply: SavedReply, *, by: Actor) -> None:
+    events.record("savedreply.deleted", reply, by=by, name=reply.name)
+    reply.delete()
