@@ -87,6 +87,7 @@ class Entry(Owned):
     # In whole seconds, as Telegram gives them.
     at = models.DateTimeField(db_default=Now())
     edited_at = models.DateTimeField(null=True)
+    stored_at = models.DateTimeField(db_default=Now())
 
     # Of a message that Telegram reported. One that Pregon sent has its id on the delivery.
     message_id = models.IntegerField(null=True)

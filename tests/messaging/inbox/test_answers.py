@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from campaigns import reports
 from messaging.audience import segments
-from messaging.audience.models import Contact
+from messaging.audience.models import Segment
 from messaging.inbox.models import Entry
 from messaging.models import Delivery
 from tests.support.campaigns import finish, launch
@@ -37,7 +37,7 @@ def test_an_answer_shows_its_campaign_once_and_counts_once(bot, people, sandbox,
     ]
     assert reports.variants(campaign)[0].figures["replies"] == 1
     tree = {"on": "campaign", "is": "answered", "value": campaign.pk}
-    assert list(Contact.objects.filter(segments.condition(tree))) == [people[0]]
+    assert list(segments.members(Segment(workspace=bot.workspace, tree=tree))) == [people[0]]
 
 
 def test_a_quote_decides_and_else_the_latest_within_two_days(bot, people, sandbox, workers, hear):

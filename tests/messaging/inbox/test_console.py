@@ -18,19 +18,25 @@ from tests.support.workers import wait_for
 PATIENT = {"timeout": 20_000}
 
 
-def test_an_agent_replies_while_the_panes_update(page, bot, sandbox, hear, workers, workspace):
+@pytest.fixture
+def listening(bot, workers, settings):
+    settings.LISTEN_SECONDS = 60
+    with workers.running():
+        yield
+
+
+def test_an_agent_replies_while_the_panes_update(listening, page, bot, sandbox, workspace):
     SavedReply.objects.create(workspace=workspace, name="Thanks", text=" Thank you!")
     sandbox.add_people([{"id": 41, "first_name": "Ann"}, {"id": 42, "first_name": "<Bo>"}])
     sandbox.say(41, bot.telegram_id, "Is this one in stock?", media="photo")
-    hear(bot)
+    wait_for(Attachment.objects.exists)
     box, log = page.get_by_label("Reply or note"), page.get_by_role("log")
 
     page.goto("/admin/inbox/")
     page.keyboard.press("j")
     box.fill("It is.")
-    workers.drain(until=lambda: Attachment.objects.get().status == "stored")
+    wait_for(lambda: Attachment.objects.get().status == "stored")
     sandbox.say([41, 42], bot.telegram_id, "Hello <b>again</b>")
-    hear(bot)
 
     expect(log).to_contain_text("Hello <b>again</b>", **PATIENT)
     expect(log.get_by_role("img")).to_be_visible()
@@ -45,7 +51,6 @@ def test_an_agent_replies_while_the_panes_update(page, bot, sandbox, hear, worke
     page.locator("[name=files]").set_input_files(file)
     box.press("Control+Enter")
     expect(box).to_have_value("", **PATIENT)
-    hear(bot)
 
     expect(log).to_contain_text("Sent", **PATIENT)
     [reply] = sandbox.messages(bot.telegram_id)
@@ -61,8 +66,7 @@ def test_an_agent_replies_while_the_panes_update(page, bot, sandbox, hear, worke
     assert Conversation.objects.get(status="open").contact.telegram_id == 42
 
 
-def test_the_phone_plays_a_subscriber(page, bot, sandbox, workers, settings, photo):
-    settings.LISTEN_SECONDS = 60
+def test_the_phone_plays_a_subscriber(listening, page, bot, sandbox, photo):
     log = page.get_by_role("log")
     offer = {
         "text": "**Sale** <i>",
@@ -72,28 +76,27 @@ def test_the_phone_plays_a_subscriber(page, bot, sandbox, workers, settings, pho
     poll = {"poll": {"question": "Which?", "options": ["Tea", "Coffee"]}}
     sandbox.settings(enforce_limits=False)
 
-    with workers.running():
-        page.goto("/admin/phone/")
-        page.get_by_label("First name").fill("Ann")
-        page.get_by_role("button", name="Pick up their phone").click()
-        page.get_by_role("button", name="/start").click()
-        conversation = wait_for(Conversation.objects.first)
-        for message in (offer | {"media": [{"id": photo.pk, "kind": "photo"}]}, poll):
-            direct.send(bot, conversation.contact, Message.from_json(message))
+    page.goto("/admin/phone/")
+    page.get_by_label("First name").fill("Ann")
+    page.get_by_role("button", name="Pick up their phone").click()
+    page.get_by_role("button", name="/start").click()
+    conversation = wait_for(Conversation.objects.first)
+    for message in (offer | {"media": [{"id": photo.pk, "kind": "photo"}]}, poll):
+        direct.send(bot, conversation.contact, Message.from_json(message))
 
-        expect(log).to_contain_text("Coffee", **PATIENT)
-        expect(log.locator(".phone-text strong")).to_have_text("Sale")
-        expect(log.get_by_role("img")).to_be_visible()
-        with page.expect_response(re.compile("press")) as pressed:
-            log.get_by_role("button", name="Yes").click()
-        assert pressed.value.json() == {"notice": ""}
+    expect(log).to_contain_text("Coffee", **PATIENT)
+    expect(log.locator(".phone-text strong")).to_have_text("Sale")
+    expect(log.get_by_role("img")).to_be_visible()
+    with page.expect_response(re.compile("press")) as pressed:
+        log.get_by_role("button", name="Yes").click()
+    assert pressed.value.json() == {"notice": ""}
 
-        log.get_by_role("button", name="Quote").nth(1).click()
-        page.keyboard.type("How much?\n")
-        wait_for(lambda: ("person", "How much?") in said(conversation))
-        page.get_by_role("button", name="Block").click()
-        wait_for(conversation.contact.subscriptions.filter(status="blocked").exists)
-        expect(page.get_by_role("button", name="Unblock")).to_be_visible(**PATIENT)
+    log.get_by_role("button", name="Quote").nth(1).click()
+    page.keyboard.type("How much?\n")
+    wait_for(lambda: ("person", "How much?") in said(conversation))
+    page.get_by_role("button", name="Block").click()
+    wait_for(conversation.contact.subscriptions.filter(status="blocked").exists)
+    expect(page.get_by_role("button", name="Unblock")).to_be_visible(**PATIENT)
 
     assert conversation.contact.first_name == "Ann"
     quoted = conversation.entries.get(text="How much?").reply_to

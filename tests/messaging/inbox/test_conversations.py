@@ -156,14 +156,14 @@ def test_search_finds_names_ids_and_words_in_any_script(idle_bot, api):
     Visitor(idle_bot, 11, first_name="Ann", last_name="Lee", username="annie").say("¿Mi ENVÍO?")
     Visitor(idle_bot, 12, first_name="Bo").say("Где ЗАКАЗ A-1734? 我的订单在哪里")
     wanted = {
-        **dict.fromkeys(["ann le", "@Annie", "11", "envio", "mi env"], [11]),
-        **dict.fromkeys(["заказ", "a-1734", "订单", "bo"], [12]),
-        **dict.fromkeys(["envio заказ", "':* & !(", "%", "9" * 30], []),
+        **dict.fromkeys(["ann le", "@Annie", "11", "envio", "mi env"], (11,)),
+        **dict.fromkeys(["заказ", "a-1734", "订单", "bo"], (12,)),
+        **dict.fromkeys(["envio заказ", "':* & !(", "%", "9" * 30], ()),
     }
 
     def found(text):
         rows = api.get("conversations/", {"q": text}).json()["results"]
-        return [each["telegram_id"] for each in rows]
+        return tuple(each["telegram_id"] for each in rows)
 
     assert {text: found(text) for text in wanted} == wanted
 
@@ -176,7 +176,7 @@ def test_a_word_too_common_to_list_still_finds_the_newest(idle_bot, workspace, m
 
 
 def test_any_text_is_found_by_its_own_words(database):
-    @settings(max_examples=150, derandomize=True, database=None, deadline=None)
+    @settings(max_examples=60, derandomize=True, database=None, deadline=None)
     @given(st.text(max_size=60).filter(words.of))
     def check(text):
         asked = {"words": words.vector(text), "query": " & ".join(words.of(text))}

@@ -1,4 +1,4 @@
-"""Received files are fetched on demand, served as inert content, and deleted with their messages."""
+"""Received files: fetched on demand, served as inert content, deleted with their messages."""
 
 from datetime import timedelta
 
