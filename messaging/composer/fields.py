@@ -1,0 +1,96 @@
+"""The editor as a form field. Its script keeps a list of messages, as JSON, in one hidden input."""
+
+import json
+import re
+from typing import Any
+
+from django import forms
+from django.conf import global_settings
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+
+from accounts.workspaces.errors import Refusal
+from messaging import composing
+from messaging.audience import fields as contact_fields
+from messaging.composer import pages, problems
+from messaging.content import Message, limits
+from messaging.models import Media
+
+_FILE_ID = re.compile(r'"id": ?(\d{1,18})\b')
+_MOST_FILES = 100
+
+
+class Editor(forms.Widget):
+    class Media:
+        css = {"all": ["composer/composer.css"]}
+        js = [forms.Script("composer/editor.js", type="module")]
+
+    def __init__(self, most: int, sender: str, variables: str) -> None:
+        super().__init__()
+        self.options = {"most": most, "sender": sender, "variables_from": variables}
+
+    def id_for_label(self, id_: str) -> str:
+        return f"{id_}_text"
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        files = Media.objects.filter(pk__in=_FILE_ID.findall(value)[:_MOST_FILES])
+        context = {
+            "name": name,
+            "id": (attrs or {}).get("id", name),
+            "value": value,
+            "files": json.dumps([pages.described(each) for each in files]),
+            "variables": _variables(),
+            "languages": sorted((_(title), code) for code, title in global_settings.LANGUAGES),
+            "limits": limits,
+        }
+        return render_to_string("composer/editor.html", context | self.options)
+
+
+def _variables() -> list[tuple[str, str]]:
+    built_in = [
+        ("first_name", _("First name")),
+        ("last_name", _("Last name")),
+        ("username", _("Username")),
+        ("language", _("Language")),
+        ("title", _("Title of the chat")),
+    ]
+    return built_in + [(name, name) for name in sorted(contact_fields.variable_names())]
+
+
+class VariantsField(forms.Field):
+    """Up to `most` messages.
+
+    `sender` and `variables` name other inputs of the form, which the preview heeds: one that
+    chooses an account, and one that lists more variables.
+    """
+
+    def __init__(self, most: int, *, sender: str = "", variables: str = "", **options: Any) -> None:
+        super().__init__(widget=Editor(most, sender, variables), **options)
+        self.most = most
+
+    def prepare_value(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        given = value if isinstance(value, list) else [value or {"format": "markdown"}]
+        return json.dumps([each.to_json() if isinstance(each, Message) else each for each in given])
+
+    def clean(self, value: Any) -> Any:
+        try:
+            return self._read(pages.decoded(value or ""))
+        except Refusal as refusal:
+            raise forms.ValidationError(problems.explain(refusal), refusal.code) from None
+
+    def _read(self, given: object) -> list[Message]:
+        if not isinstance(given, list) or not 0 < len(given) <= self.most:
+            raise pages.unreadable()
+        paths = ["message", *(f"variants.{index}" for index in range(len(given) - 1))]
+        return [composing.read(each, field=path) for each, path in zip(given, paths, strict=True)]
+
+
+class MessageField(VariantsField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(1, **options)
+
+    def clean(self, value: Any) -> Any:
+        return super().clean(value)[0]

@@ -1,0 +1,448 @@
+// The message editor. It keeps a list of messages, A first, as JSON in its hidden input.
+
+const MARKS = {
+  markdown: {
+    bold: ["**", "**"], italic: ["*", "*"], underline: ["__", "__"], strike: ["~~", "~~"],
+    spoiler: ["||", "||"], code: ["`", "`"], link: ["[", "](https://)"],
+  },
+  html: {
+    bold: ["<b>", "</b>"], italic: ["<i>", "</i>"], underline: ["<u>", "</u>"], strike: ["<s>", "</s>"],
+    spoiler: ["<tg-spoiler>", "</tg-spoiler>"], code: ["<code>", "</code>"],
+    quote: ["<blockquote>", "</blockquote>"], link: ['<a href="https://">', "</a>"],
+  },
+};
+const SHORTCUTS = { b: "bold", i: "italic", u: "underline", k: "link" };
+const ON_UNLESS_SAID = new Set(["link_preview", "anonymous"]);
+const ICONS = { video: "movie", audio: "music_note", voice: "mic", document: "description" };
+
+/** Runs `work` once the calls pause. `work` gets a test of whether it is still the latest. */
+function settled(work, milliseconds = 250) {
+  let timer, latest = 0;
+  return () => {
+    const turn = ++latest;
+    clearTimeout(timer);
+    timer = setTimeout(() => work(() => turn === latest), milliseconds);
+  };
+}
+
+class Editor {
+  constructor(root) {
+    this.root = root;
+    this.form = root.closest("form");
+    this.words = root.dataset;
+    this.text = this.part("text");
+    this.messages = JSON.parse(this.part("value").value || "[{}]");
+    this.files = new Map(JSON.parse(root.dataset.files).map((file) => [file.id, file]));
+    this.variant = 0;
+    this.language = "";
+    this.refresh = settled((latest) => this.preview(latest));
+    this.listen();
+    this.draw();
+    this.refresh();
+    const { message } = this;
+    this.part("options").open = Boolean(
+      message.silent || message.protected || message.pinned || message.forum_topic || message.link_preview === false,
+    );
+  }
+
+  part(name) { return this.root.querySelector(`[data-part="${name}"]`); }
+  all(selector) { return this.root.querySelectorAll(selector); }
+  control(action) { return this.root.querySelector(`[data-do="${action}"]`); }
+  copyOf(name) { return this.root.querySelector(`[data-template="${name}"]`).content.firstElementChild.cloneNode(true); }
+  get message() { return this.messages[this.variant]; }
+  get version() { return this.language ? this.message.translations[this.language] : this.message; }
+  get format() { return this.message.format ?? "plain"; }
+
+  listen() {
+    this.root.addEventListener("click", (event) => {
+      const { do: action, mark, variable } = event.target.closest("button")?.dataset ?? {};
+      if (action) this[action]();
+      if (mark) this.mark(mark);
+      if (variable) this.insertVariable(variable);
+    });
+    this.root.addEventListener("keydown", (event) => this.pressed(event));
+    this.on(this.text, ({ value }) => { this.version.text = value; });
+    this.on(this.part("format"), ({ value }) => { this.message.format = value; this.drawToolbar(); });
+    this.on(this.part("topic"), ({ value }) => { this.message.forum_topic = value ? Number(value) : null; });
+    this.all("[data-flag]").forEach((box) => this.on(box, () => { this.message[box.dataset.flag] = box.checked; }));
+    this.all("[data-poll]").forEach((input) => this.on(input, () => this.readPoll(input)));
+    this.part("contact").addEventListener("change", this.refresh);
+    this.part("contact").addEventListener("focus", () => this.findContacts(() => true), { once: true });
+    this.part("search").addEventListener("input", settled((latest) => this.findContacts(latest)));
+    this.part("file-search").addEventListener("input", settled((latest) => this.findFiles(latest)));
+    this.part("upload").addEventListener("change", ({ target }) => this.upload(target));
+    this.form.addEventListener("change", ({ target }) => {
+      if (target.name && [this.words.sender, this.words.variables].includes(target.name)) this.refresh();
+    });
+    this.form.addEventListener("submit", () => { this.unsaved = false; });
+    addEventListener("beforeunload", (event) => this.unsaved && this.root.isConnected && event.preventDefault());
+  }
+
+  on(input, read) {
+    input.addEventListener("input", () => { read(input); this.store(); });
+  }
+
+  pressed(event) {
+    const shortcut = (event.ctrlKey || event.metaKey) && !event.altKey && !event.shiftKey && SHORTCUTS[event.key];
+    if (shortcut && event.target === this.text) {
+      event.preventDefault();
+      event.stopPropagation();
+      this.mark(shortcut);
+    }
+    if (event.key === "Enter" && event.target.matches("input:not([type=file])")) event.preventDefault();
+    if (event.key === "Escape") this.root.querySelector(".cp-menu").open = false;
+  }
+
+  store() {
+    this.part("value").value = JSON.stringify(this.messages);
+    this.unsaved = true;
+    this.root.dispatchEvent(new CustomEvent("composer:changed", { bubbles: true }));
+    this.refresh();
+  }
+
+  changed(focus) {
+    this.store();
+    this.draw();
+    (typeof focus === "function" ? focus() : focus)?.focus();
+  }
+
+  async ask(url, { query, body }) {
+    const data = body && new FormData();
+    for (const [key, value] of Object.entries(body ?? {})) data.set(key, value);
+    data?.set("csrfmiddlewaretoken", this.form.elements.csrfmiddlewaretoken.value);
+    try {
+      const response = await fetch(data ? url : `${url}?${new URLSearchParams(query)}`, data && { method: "POST", body: data });
+      return await response.json();
+    } catch {
+      return { problem: this.words.offline, found: [] };
+    }
+  }
+
+  // Drawing
+
+  draw() {
+    const { message, version } = this;
+    this.text.value = version.text ?? "";
+    this.part("box").hidden = Boolean(message.poll) && !version.text;
+    this.part("topic").value = message.forum_topic ?? "";
+    this.all("[data-flag]").forEach((box) => { box.checked = message[box.dataset.flag] ?? ON_UNLESS_SAID.has(box.dataset.flag); });
+    this.drawToolbar();
+    this.drawTabs();
+    this.drawMedia();
+    this.drawPoll();
+    this.drawButtons();
+  }
+
+  drawToolbar() {
+    this.part("format").value = this.format;
+    this.all("[data-mark]").forEach((button) => { button.disabled = this.format === "plain"; });
+  }
+
+  drawTabs() {
+    const codes = Object.keys(this.message.translations ?? {});
+    const titles = new Map([...this.part("new-language").options].map((option) => [option.value, option.text]));
+    this.tabs("variant", this.messages.map((_, index) => [index, `${this.words.variant} ${String.fromCharCode(65 + index)}`]));
+    this.tabs("language", [["", this.words.main], ...codes.map((code) => [code, titles.get(code) ?? code])]);
+    this.control("removeLanguage").hidden = !this.language;
+    this.control("addVariant").hidden = this.messages.length >= this.words.most;
+  }
+
+  tabs(kind, choices) {
+    const holder = this.part(`${kind}-tabs`);
+    this.part(`${kind}s`).hidden = choices.length < 2;
+    holder.replaceChildren(...choices.map(([key, title]) => {
+      const tab = Object.assign(document.createElement("button"), { type: "button", textContent: title });
+      tab.ariaPressed = String(this[kind] === key);
+      tab.onclick = () => {
+        Object.assign(this, { language: "", [kind]: key });
+        this.draw();
+        this.refresh();
+        holder.querySelector("[aria-pressed=true]").focus();
+      };
+      return tab;
+    }));
+  }
+
+  // Text
+
+  replace(start, end, text) {
+    this.text.focus();
+    this.text.setSelectionRange(start, end);
+    // Only this way of inserting can be undone.
+    if (!document.execCommand("insertText", false, text)) {
+      this.text.setRangeText(text, start, end, "end");
+      this.text.dispatchEvent(new Event("input"));
+    }
+  }
+
+  mark(name) {
+    if (this.format === "plain") return;
+    const { value } = this.text;
+    let { selectionStart: start, selectionEnd: end } = this.text;
+    while (start < end && /\s/.test(value[start])) start++;
+    while (start < end && /\s/.test(value[end - 1])) end--;
+    if (!MARKS[this.format][name]) return this.quoteLines(start, end);
+    const [open, close] = MARKS[this.format][name];
+    const chosen = value.slice(start, end) || (name === "link" ? this.words.linkLabel : "");
+    const before = value.slice(0, start);
+    const onlyBold = open === "*" && before.endsWith("**") && !before.endsWith("***");
+    if (before.endsWith(open) && value.startsWith(close, end) && !onlyBold) {
+      this.replace(start - open.length, end + close.length, chosen);
+      return this.text.setSelectionRange(start - open.length, end - open.length);
+    }
+    const marked = open + chosen + close;
+    this.replace(start, end, marked);
+    const address = start + (this.format === "html" ? marked.indexOf("https://") : marked.lastIndexOf("https://"));
+    if (name === "link") this.text.setSelectionRange(address, address + "https://".length);
+    else this.text.setSelectionRange(start + open.length, start + open.length + chosen.length);
+  }
+
+  quoteLines(start, end) {
+    const first = this.text.value.slice(0, start).lastIndexOf("\n") + 1;
+    this.replace(first, end, this.text.value.slice(first, end).replace(/^/gm, "> "));
+  }
+
+  insertVariable(name) {
+    this.root.querySelector(".cp-menu").open = false;
+    this.replace(this.text.selectionStart, this.text.selectionEnd, `{{ ${name} }}`);
+  }
+
+  // Variants and languages
+
+  addVariant() {
+    this.variant = this.messages.push(structuredClone(this.message)) - 1;
+    this.changed(this.text);
+  }
+
+  removeVariant() {
+    this.messages.splice(this.variant, 1);
+    Object.assign(this, { variant: 0, language: "" });
+    this.changed(this.text);
+  }
+
+  addLanguage() {
+    this.language = this.part("new-language").value;
+    (this.message.translations ??= {})[this.language] ??= { text: this.message.text ?? "" };
+    this.changed(this.text);
+  }
+
+  removeLanguage() {
+    delete this.message.translations[this.language];
+    this.language = "";
+    this.changed(this.text);
+  }
+
+  // Poll
+
+  drawPoll() {
+    const poll = this.version.poll ?? this.message.poll;
+    this.part("poll").hidden = !poll;
+    this.control("addPoll").hidden = Boolean(poll);
+    if (!poll) return;
+    for (const input of this.all("[data-poll]")) {
+      const key = input.dataset.poll;
+      if (input.type === "checkbox") input.checked = poll[key] ?? ON_UNLESS_SAID.has(key);
+      else input.value = [poll[key]].flat().join("\n");
+    }
+  }
+
+  readPoll(input) {
+    const poll = (this.version.poll ??= structuredClone(this.message.poll));
+    const key = input.dataset.poll;
+    if (input.type === "checkbox") poll[key] = input.checked;
+    else poll[key] = key === "options" ? input.value.split("\n").filter((line) => line.trim()) : input.value;
+  }
+
+  addPoll() {
+    this.message.poll = { question: "", options: [] };
+    this.changed(this.root.querySelector("[data-poll]"));
+  }
+
+  removePoll() {
+    for (const version of [this.message, ...Object.values(this.message.translations ?? {})]) delete version.poll;
+    this.changed(this.text);
+  }
+
+  // Buttons
+
+  drawButtons() {
+    const rows = this.version.buttons ?? [];
+    const inherited = !this.version.buttons && Boolean(this.message.buttons?.length);
+    this.part("keyboard").hidden = !inherited && !rows.length;
+    this.part("inherited").hidden = !inherited;
+    this.part("rows").hidden = inherited;
+    this.part("rows").replaceChildren(...rows.map((row, index) => {
+      const element = this.copyOf("row");
+      const add = element.querySelector("[data-act=add]");
+      add.hidden = row.length >= this.words.inRow;
+      add.onclick = () => this.addButton(index);
+      element.prepend(...row.map((button) => this.drawButton(button, row)));
+      return element;
+    }));
+  }
+
+  drawButton(button, row) {
+    const element = this.copyOf("button");
+    const [text, kind, target] = element.querySelectorAll("[data-key]");
+    const hint = () => { target.placeholder = kind.value === "url" ? "https://" : ""; };
+    text.value = button.text;
+    kind.value = "data" in button ? "data" : "url";
+    target.value = button[kind.value] ?? "";
+    hint();
+    this.on(element, () => {
+      delete button.url;
+      delete button.data;
+      Object.assign(button, { text: text.value, [kind.value]: target.value.trim() });
+      hint();
+    });
+    element.querySelector("[data-act=remove]").onclick = () => {
+      row.splice(row.indexOf(button), 1);
+      this.version.buttons = this.version.buttons.filter((each) => each.length);
+      this.changed(this.control("addRow"));
+    };
+    return element;
+  }
+
+  addRow() {
+    this.version.buttons ??= structuredClone(this.message.buttons ?? []);
+    this.addButton(this.version.buttons.push([]) - 1);
+  }
+
+  addButton(index) {
+    const place = this.version.buttons[index].push({ text: "", url: "" }) - 1;
+    this.changed(() => this.part("rows").children[index].children[place].querySelector("input"));
+  }
+
+  translateButtons() {
+    this.version.buttons = structuredClone(this.message.buttons);
+    this.changed(() => this.part("rows").querySelector("input"));
+  }
+
+  // Media
+
+  tile(file) {
+    const element = this.copyOf("tile");
+    const [image, icon, name] = element.children;
+    name.textContent = file.name;
+    icon.textContent = ICONS[file.kind] ?? "draft";
+    if (file.kind === "photo") image.src = file.url;
+    (file.kind === "photo" ? icon : image).remove();
+    return element;
+  }
+
+  drawMedia() {
+    const media = this.message.media ?? [];
+    this.part("media").hidden = !media.length;
+    this.control("openLibrary").disabled = media.length >= this.words.album;
+    this.part("media").replaceChildren(...media.map(({ id }, index) => {
+      const item = this.copyOf("file");
+      const [earlier, remove] = item.children;
+      item.prepend(this.tile(this.files.get(id) ?? { name: `#${id}` }));
+      earlier.hidden = !index;
+      earlier.onclick = () => { media.splice(index - 1, 0, ...media.splice(index, 1)); this.changed(this.control("openLibrary")); };
+      remove.onclick = () => { media.splice(index, 1); this.changed(this.control("openLibrary")); };
+      return item;
+    }));
+  }
+
+  openLibrary() {
+    this.part("upload-problem").hidden = true;
+    this.part("library").showModal();
+    this.findFiles(() => true);
+  }
+
+  closeLibrary() { this.part("library").close(); }
+
+  attach(file) {
+    this.files.set(file.id, file);
+    (this.message.media ??= []).push({ id: file.id, kind: file.kind });
+    this.changed();
+  }
+
+  async findFiles(latest) {
+    const { found } = await this.ask(this.words.filesUrl, { query: { q: this.part("file-search").value } });
+    if (!latest()) return;
+    this.part("shelf").replaceChildren(...found.map((file) => {
+      const button = Object.assign(document.createElement("button"), { type: "button" });
+      button.append(this.tile(file));
+      button.onclick = () => { this.attach(file); this.closeLibrary(); };
+      return button;
+    }));
+  }
+
+  async upload(input) {
+    const kind = this.part("as-document").checked ? "document" : "";
+    const problems = [];
+    this.part("uploading").hidden = false;
+    for (const chosen of [...input.files]) {
+      const { file, problem } = await this.ask(this.words.filesUrl, { body: { file: chosen, kind } });
+      if (file) this.attach(file);
+      else problems.push(problem);
+      if (file) this.root.dispatchEvent(new CustomEvent("composer:uploaded", { bubbles: true, detail: file }));
+    }
+    input.value = "";
+    this.part("uploading").hidden = true;
+    Object.assign(this.part("upload-problem"), { textContent: problems.join("\n"), hidden: !problems.length });
+    if (!problems.length) this.closeLibrary();
+  }
+
+  // Preview
+
+  async findContacts(latest) {
+    const [select, q] = [this.part("contact"), this.part("search").value];
+    const { found } = await this.ask(this.words.contactsUrl, { query: { q } });
+    if (!latest()) return;
+    select.replaceChildren(select.options[0], ...found.map(({ id, name }) => new Option(name, id)));
+    select.selectedIndex = q && found.length ? 1 : 0;
+    this.refresh();
+  }
+
+  async preview(latest) {
+    const { message } = this;
+    const blank = !this.version.text?.trim() && !message.media?.length && !message.poll;
+    const given = new FormData(this.form);
+    const senders = given.getAll(this.words.sender);
+    const body = {
+      message: JSON.stringify(message),
+      language: this.language,
+      contact: this.part("contact").value,
+      account: senders.length === 1 ? senders[0] : "",
+      variables: given.get(this.words.variables) ?? "",
+    };
+    const answer = blank ? { html: "" } : await this.ask(this.words.previewUrl, { body });
+    if (latest()) this.showPreview(answer);
+  }
+
+  showPreview({ html, room, problem, at }) {
+    const bubble = this.part("bubble");
+    if (!problem) bubble.innerHTML = html;
+    bubble.classList.toggle("cp-stale", Boolean(problem));
+    this.part("blank").hidden = bubble.childElementCount > 0;
+    this.part("room").textContent = room ?? "";
+    this.part("problem").hidden = !problem;
+    this.part("problem").firstElementChild.textContent = problem ?? "";
+    this.control("showProblem").hidden = !at;
+    this.fault = at;
+  }
+
+  showProblem() {
+    const { language, line, column } = this.fault;
+    this.language = language;
+    this.draw();
+    const lines = this.text.value.split("\n");
+    // The server counts code points, and the browser UTF-16 units.
+    const start = [...lines.slice(0, line - 1), [...(lines[line - 1] ?? "")].slice(0, column - 1).join("")].join("\n").length;
+    this.text.focus();
+    this.text.setSelectionRange(start, start + 1);
+  }
+}
+
+const started = new WeakSet();
+function start() {
+  for (const root of document.querySelectorAll("[data-composer]")) {
+    if (!started.has(root)) new Editor(root);
+    started.add(root);
+  }
+}
+start();
+document.addEventListener("htmx:load", start);
