@@ -15,9 +15,12 @@ def new_key() -> str:
 
 
 class Link(Owned):
-    """An address that a campaign's author wrote."""
+    """An address that a message's author wrote."""
 
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="links", db_index=False)
+    # Null for a message of no campaign, such as a sequence's step.
+    campaign = models.ForeignKey(
+        Campaign, models.CASCADE, null=True, related_name="links", db_index=False
+    )
     url = models.TextField(_("address"))
     # The address goes on with a recipient's values. Their link carries that rest, signed.
     personal = models.BooleanField(default=False)
@@ -25,7 +28,16 @@ class Link(Owned):
     key = models.CharField(max_length=32, default=new_key)
 
     class Meta:
-        constraints = [models.UniqueConstraint("campaign", MD5("url"), "personal", name="one_link")]
+        constraints = [
+            models.UniqueConstraint("campaign", MD5("url"), "personal", name="one_link"),
+            models.UniqueConstraint(
+                "workspace",
+                MD5("url"),
+                "personal",
+                condition=models.Q(campaign=None),
+                name="one_loose_link",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.url}…" if self.personal else self.url

@@ -11,6 +11,7 @@ from accounts.models import Account
 from accounts.mtproto.requests import Button
 from accounts.mtproto.updates import ButtonPressed
 from accounts.workspaces import events
+from accounts.workspaces.hooks import Hook
 from campaigns.links.models import Click, Link, Press
 from campaigns.models.campaign import VARIANT_NAMES
 from messaging.audience.models import Destination
@@ -22,6 +23,9 @@ R = TypeVar("R", Click, Press)
 #: Repeats past this many are counted, and make no event.
 MOST_EVENTS = 10
 
+#: A link from `rewriting.without_campaign` was clicked in this delivery's message.
+clicked_without_campaign: Hook[[Delivery], None] = Hook()
+
 _RELATED = ("mailing", "content", "destination")
 
 
@@ -32,7 +36,9 @@ def record_click(link: Link, delivery_id: int) -> None:
     if delivery and delivery.original_id:
         # The link came with an edit, and it is still the same recipient.
         delivery = deliveries.filter(pk=delivery.original_id).first()
-    if delivery:
+    if delivery and link.campaign_id is None:
+        clicked_without_campaign(delivery)
+    elif delivery:
         click = _count(Click, delivery, {"link": link}, {})
         _announce("link.clicked", link, click, delivery, url=link.url)
 

@@ -41,7 +41,8 @@ def follow(request: HttpRequest, token: str, packed: str = "") -> HttpResponse:
             # Arriving matters more than being counted.
             log.warning("A click on link %d was lost: %s", link.pk, type(error).__name__)
     headers = {"Referrer-Policy": "no-referrer", "X-Robots-Tag": "noindex, nofollow"}
-    return HttpResponseRedirect(Tagger(link.campaign.utm)(url), headers=headers)
+    tagged = Tagger(link.campaign.utm if link.campaign else {})
+    return HttpResponseRedirect(tagged(url), headers=headers)
 
 
 def _is_person(request: HttpRequest) -> bool:

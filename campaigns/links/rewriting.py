@@ -29,7 +29,14 @@ def for_sending(content: Content) -> Rewriter | None:
     campaign = Campaign.objects.filter(pk=mailing.campaign_id).first()
     if campaign is None:
         return None
-    return _rewriter(campaign, Message.from_json(content.message), partial(_stored, campaign))
+    find = partial(_stored, content.workspace_id, campaign)
+    return _rewriter(campaign, Message.from_json(content.message), find)
+
+
+def without_campaign(content: Content) -> Rewriter | None:
+    """Tracks another kind of message. Its clicks go to `reactions.clicked_without_campaign`."""
+    find = partial(_stored, content.workspace_id, None)
+    return _tracker(Message.from_json(content.message), find, Tagger({})) if can_track() else None
 
 
 def for_rehearsal(campaign: Campaign, variant: int) -> Callable[[str], str] | None:
@@ -38,17 +45,22 @@ def for_rehearsal(campaign: Campaign, variant: int) -> Callable[[str], str] | No
     return partial(rewriter, 0) if rewriter else None
 
 
-def _stored(campaign: Campaign, url: str, personal: bool) -> Link:
-    owner = {"workspace_id": campaign.workspace_id}
-    return campaign.links.get_or_create(url=url, personal=personal, defaults=owner)[0]
+def _stored(workspace_id: int, campaign: Campaign | None, url: str, personal: bool) -> Link:
+    return Link.objects.get_or_create(
+        workspace_id=workspace_id, campaign=campaign, url=url, personal=personal
+    )[0]
 
 
 def _rewriter(
     campaign: Campaign, message: Message, find: Callable[[str, bool], Link]
 ) -> Rewriter | None:
     tagged = Tagger(campaign.utm)
-    if not (campaign.track_links and can_track()):
-        return (lambda _delivery_id, url: tagged(url)) if campaign.utm else None
+    if campaign.track_links and can_track():
+        return _tracker(message, find, tagged)
+    return (lambda _delivery_id, url: tagged(url)) if campaign.utm else None
+
+
+def _tracker(message: Message, find: Callable[[str, bool], Link], tagged: Tagger) -> Rewriter:
     authorship = Authorship(message)
     links: dict[tuple[str, bool], Link] = {}
 

@@ -16,6 +16,7 @@ from messaging.audience import dossier, erasure, segments, timeline
 from messaging.audience.models import Contact, Segment
 from messaging.models import Delivery
 from tests.support.campaigns import enrol, expand, finish, launch, message
+from tests.support.sending import mail
 from tests.support.workers import wait_for
 
 SHOP = "https://shop.example/sale"
@@ -143,6 +144,17 @@ def test_rewriting_asks_the_database_only_once_for_a_link(tracked):
     assert foreign == "https://other.example/"
     assert [*map(len, map(rewriting.for_rehearsal(campaign, 0), urls))] == [*map(len, first)]
     assert len(link) == len("https://pregon.example/l/") + 26
+
+
+def test_a_message_of_no_campaign_can_be_tracked_too(tracked, sender, client, monkeypatch):
+    heard = []
+    monkeypatch.setattr(reactions, "clicked_without_campaign", heard.append)
+    delivery = mail(sender, enrol(sender), SHOP).deliveries.get()
+    (link,) = {rewriting.without_campaign(delivery.content)(delivery.pk, SHOP) for _ in range(2)}
+
+    assert client.get(path(link))["Location"] == SHOP
+
+    assert (heard, Click.objects.count()) == ([delivery], 0)
 
 
 def test_links_stay_as_written_where_nobody_could_reach_ours(tracked, settings):
