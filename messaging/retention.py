@@ -6,6 +6,8 @@ from django.conf import settings
 from django.utils import timezone
 
 from accounts.workspaces import sql
+from accounts.workspaces.models import Workspace
+from messaging.inbox import retention as inbox
 
 BATCH = 5000
 
@@ -22,6 +24,10 @@ def prune_some() -> bool:
         _prune("messaging_logentry", settings.KEEP_LOG_DAYS),
         _prune("workspaces_event", settings.KEEP_EVENT_DAYS),
     ]
+    if settings.KEEP_INBOX_DAYS:
+        before = _ago(settings.KEEP_INBOX_DAYS)
+        workspace_ids = Workspace.objects.values_list("pk", flat=True)
+        more.append(any(inbox.prune(workspace_id, before) for workspace_id in workspace_ids))
     return any(more)
 
 
