@@ -8,9 +8,11 @@ from django.utils import timezone
 from accounts.mtproto.updates import ButtonPressed
 from accounts.mtproto.values import Person
 from accounts.workspaces.actors import SYSTEM
+from accounts.workspaces.console import panels
 from accounts.workspaces.models import Event
 from campaigns.links import channel_views, reactions, rewriting, tasks
 from campaigns.links.models import Click, Link, PostViews, Press
+from campaigns.models import Campaign
 from messaging import links, waking
 from messaging.audience import dossier, erasure, segments, timeline
 from messaging.audience.models import Contact, Segment
@@ -242,3 +244,18 @@ def test_a_user_account_reads_the_views_of_a_bots_post(
     assert api.post(f"campaigns/{campaign.pk}/engagement/refresh/").status_code == 202
     workers.drain()
     assert api.get(f"campaigns/{campaign.pk}/report/").json()["figures"]["views"] == 300
+
+
+def test_the_campaigns_card_shows_each_link_and_warns_where_none_can_be_tracked(
+    tracked, client, settings, rf
+):
+    campaign, link = tracked
+    client.get(path(link))
+    card, source = panels.ADDED[Campaign]["engagement"]
+
+    shown = card.body(rf.get("/"), campaign, source)
+
+    assert f"<td>{SHOP}</td><td>1</td><td>1</td>" in shown
+    assert "PREGON_BASE_URL" not in shown
+    settings.BASE_URL = "http://localhost:8000"
+    assert "PREGON_BASE_URL" in card.body(rf.get("/"), campaign, source)
