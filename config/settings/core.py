@@ -28,6 +28,7 @@ PREGON_APPS = [
     "campaigns.feeds",
     "campaigns.sequences",
     "observability",
+    "observability.home",
 ]
 
 INSTALLED_APPS = [

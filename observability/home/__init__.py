@@ -1,0 +1,1 @@
+"""The home page: what is sending, what needs attention, and how the workspace is doing."""
