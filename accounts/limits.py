@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from accounts.models import Account, DailyUse, FloodEpisode
@@ -73,10 +74,18 @@ def campaign_rate(account: Account) -> float:
     return rate(account) if open_now else 0
 
 
+def with_todays_use() -> QuerySet[Account]:
+    """For a display of many: `left_today` then answers as of this query, with none of its own."""
+    today = DailyUse.objects.filter(account=OuterRef("pk"), day=timezone.now().date())
+    return Account.objects.annotate(counted_today=Subquery(today.values("counted")))
+
+
 def left_today(account: Account) -> int | None:
     """None where the account has no daily limit."""
     if account.daily_limit is None:
         return None
+    if hasattr(account, "counted_today"):
+        return max(0, account.daily_limit - int(account.counted_today or 0))
     today = DailyUse.objects.filter(account=account, day=timezone.now().date())
     return max(0, account.daily_limit - (today.values_list("counted", flat=True).first() or 0))
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 
@@ -28,6 +29,21 @@ class Client:
     def post(self, path: str, **body: Any) -> Any:
         return self.call("POST", path, json=body)
 
+    def every(self, path: str, **query: Any) -> list[Any]:
+        """The results of all of a list's pages."""
+        page = self.get(path, page_size=1000, **query)
+        results = list(page["results"])
+        while page["next"]:
+            page = self.get(f"{path}?{urlsplit(page['next']).query}")
+            results += page["results"]
+        return results
+
+    def ensure(self, path: str, **body: Any) -> Any:
+        """The row that matches the body's first field, made if there is none."""
+        key = next(iter(body))
+        found = (each for each in self.every(path) if each[key] == body[key])
+        return next(found, None) or self.post(path, **body)
+
     def call(self, method: str, path: str, **options: Any) -> Any:
         try:
             response = self._session.request(method, self._base + path, timeout=60, **options)
@@ -42,11 +58,13 @@ class Client:
 class Stack:
     api: Client
     sandbox: Client
+    #: With no key, as a subscriber's browser sees it.
+    site: Client
 
     @classmethod
     def of(cls, details: Mapping[str, str]) -> "Stack":
         api = Client(f"{details['url']}/api/v1/", details["api_key"])
-        return cls(api, Client(f"{details['sandbox_url']}/"))
+        return cls(api, Client(f"{details['sandbox_url']}/"), Client(details["url"]))
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import cast
 
+from django.conf import settings
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
@@ -29,7 +31,7 @@ class ConsoleMiddleware:
             return HttpResponseBadRequest(_("An address cannot hold a NUL character."))
         visits.begin(request)
         with _surroundings(request):
-            response = self.get_response(request)
+            response = _before_upload(request) or self.get_response(request)
             response.headers.setdefault("Content-Language", str(translation.get_language()))
         if isinstance(response, StreamingHttpResponse):
             chunks = cast("Iterator[bytes]", response.streaming_content)
@@ -43,6 +45,22 @@ class ConsoleMiddleware:
         if step and "HX-Request" in request.headers:
             return HttpResponse(headers={"HX-Refresh": "true"})
         return redirect(step) if step else None
+
+
+def _before_upload(request: HttpRequest) -> HttpResponse | None:
+    """The CSRF check reads the whole body, before any view can look at its size."""
+    if request.content_type != "multipart/form-data":
+        return None
+    most = max(settings.IMPORT_MEGABYTES, settings.MEDIA_MAX_MB)
+    length = request.headers.get("Content-Length", "")
+    # The form's other parts come on top of the file.
+    if length.isdecimal() and int(length) > (most + 1) * 2**20:
+        text = _("The file is larger than %(most)d MB. Go back and choose a smaller one.")
+        return HttpResponse(text % {"most": most}, "text/plain; charset=utf-8", status=413)
+    if not connection.in_atomic_block:
+        # A slow upload must not hold one of the pool's few connections.
+        connection.close()
+    return None
 
 
 @contextmanager

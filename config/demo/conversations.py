@@ -1,0 +1,46 @@
+"""People write in: some get a rule's answer, one a member's, some wait, and a few stop."""
+
+from typing import Any
+
+from config.demo.audience import EARLIER, Lists
+from config.demo.bots import Bot
+from config.demo.clients import Stack, wait_until
+
+_HOURS = "We are open from Tuesday to Sunday, 13:00 to 23:00."
+_QUESTION = "Is there anything vegetarian at the tasting?"
+_ANSWER = "Yes, every plate has a vegetarian twin. Shall I keep you a seat?"
+_SAID = [
+    _QUESTION,
+    "hours",
+    "/stop",
+    "/stop",
+    "Can we bring our dog if we sit on the terrace?",
+    "¿Tenéis mesa para seis el sábado por la noche?",
+    "I left a green scarf at table 4 last night. Did anyone hand it in?",
+]
+
+
+def prepare(stack: Stack, lists: Lists) -> None:
+    rule = {"keywords": ["hours", "opening hours"], "reply": {"text": _HOURS}}
+    stack.api.ensure("keyword-rules/", name="Opening hours", **rule)
+    stack.api.ensure("saved-replies/", name="Table kept", text="Your table is kept. See you soon!")
+
+
+def talk(stack: Stack, bot: Bot) -> None:
+    heard = {(message["from"], message["text"]) for message in bot.heard()}
+    for person, text in zip(EARLIER, _SAID, strict=False):
+        if (person, text) not in heard:
+            bot.hear([person], text)
+    if (EARLIER[0], _QUESTION) not in heard:
+        _answer(stack, bot, EARLIER[0])
+
+
+def _answer(stack: Stack, bot: Bot, person: int) -> None:
+    def found() -> list[Any]:
+        return stack.api.every("conversations/", account=bot.account, telegram_id=person)
+
+    wait_until(found, "a conversation")
+    path = f"conversations/{found()[0]['id']}/"
+    stack.api.post(f"{path}messages/", text=_ANSWER)
+    stack.api.post(f"{path}notes/", text="Told the kitchen: one vegetarian on Thursday.")
+    wait_until(lambda: any(each["text"] == _ANSWER for each in bot.sent()), "the answer")

@@ -1,0 +1,15 @@
+"""Gives the console a restaurant's worth of data. Each step leaves alone what is there already."""
+
+from config.demo import audience, bots, conversations, planning
+from config.demo.clients import DemoError, Stack
+
+
+def run(stack: Stack) -> None:
+    bot = bots.find(stack)
+    if bot is None:
+        raise DemoError("The demo's bot is not connected. Run `pregon demo`.")
+    lists = audience.fill(stack, bot)
+    conversations.prepare(stack, lists)
+    planning.plan(stack, bot, lists)
+    planning.send_invitation(stack, bot, lists)
+    conversations.talk(stack, bot)

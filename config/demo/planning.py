@@ -1,0 +1,65 @@
+"""A template, campaigns that wait, and one that goes out and is clicked on."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+from config.demo.audience import GUESTS, Lists
+from config.demo.bots import Bot
+from config.demo.clients import Stack, wait_until
+
+_BOOK = {"text": "Book a table", "url": "https://example.com/book"}
+_INVITATION = {
+    "format": "markdown",
+    "text": "**Wine tasting this Thursday** 🍷\n\n"
+    "Hi {{ first_name | default: 'there' }}, we are opening six bottles from the coast, "
+    "with a plate for each. _There are only 24 seats._",
+    "buttons": [[_BOOK, {"text": "Maybe next time", "data": "later"}]],
+}
+_BRUNCH = {
+    "format": "markdown",
+    "text": "**Brunch is back** ☀️\n\n"
+    "Hi {{ first_name }}, from Sunday the terrace opens at ten:\n\n"
+    "- sourdough with tomato and anchovies\n- baked eggs with peppers\n- orange and almond cake\n\n"
+    "Your first coffee is _on us_. See the [whole menu](https://example.com/menu).",
+    "buttons": [[_BOOK]],
+}
+_CONFIRMATION = "Your table for {{ guests }} is booked for {{ time }}, {{ first_name }}."
+
+
+def plan(stack: Stack, bot: Bot, lists: Lists) -> None:
+    api, sender = stack.api, {"account": bot.account}
+    booked = {"message": {"text": _CONFIRMATION}, "variables": ["guests", "time"]}
+    api.ensure("templates/", name="Booking confirmed", **booked)
+    regulars = sender | {"segments": [lists.regulars]}
+    api.ensure("campaigns/", name="Sunday brunch", message=_BRUNCH, audience=regulars, draft=True)
+    later = datetime.now(UTC).replace(hour=11, minute=0, second=0, microsecond=0) + timedelta(3)
+    api.ensure(
+        "campaigns/",
+        name="Two for one on tapas",
+        message={"text": "Tapas are two for one until seven tonight, {{ first_name }}."},
+        audience=sender | {"topics": [lists.offers]},
+        send_at=later.isoformat(),
+    )
+
+
+def send_invitation(stack: Stack, bot: Bot, lists: Lists) -> None:
+    if _invitations(bot):
+        return
+    audience = {"account": bot.account, "topics": [lists.events], "chats": [lists.channel]}
+    campaign = stack.api.ensure(
+        "campaigns/", name="Wine tasting", message=_INVITATION, audience=audience, track_links=True
+    )
+    path = f"campaigns/{campaign['id']}/"
+    wait_until(lambda: stack.api.get(path)["status"] == "done", "the invitation")
+    arrived = [message for message in _invitations(bot) if message["to"] in GUESTS]
+    for message in arrived[::4]:
+        address = urlsplit(message["buttons"][0][0]["url"])
+        stack.site.call("GET", address.path, allow_redirects=False)
+    for message in arrived[1::12]:
+        press = {"from": message["to"], "to": bot.id, "message_id": message["id"], "data": "later"}
+        stack.sandbox.post("press", **press)
+
+
+def _invitations(bot: Bot) -> list[Any]:
+    return [message for message in bot.sent() if message["text"].startswith("Wine tasting")]
