@@ -37,8 +37,10 @@ LEFT JOIN LATERAL (
 """
 
 _SIZES = f"""
-SELECT account.id, (SELECT count(*) FROM (SELECT {_QUEUED} ORDER BY due_at LIMIT %(most)s) part)
-FROM unnest(%(accounts)s::bigint[]) AS account(id), (SELECT %(mailing)s::bigint AS id) mailing
+SELECT mailing.id, account.id,
+       (SELECT count(*) FROM (SELECT {_QUEUED} ORDER BY due_at LIMIT %(most)s) part)
+FROM unnest(%(mailings)s::bigint[], %(accounts)s::bigint[]) AS pair(mailing, account),
+     LATERAL (SELECT pair.mailing AS id) mailing, LATERAL (SELECT pair.account AS id) account
 """
 
 
@@ -83,16 +85,18 @@ def running(workspace_id: int) -> list[Share]:
     totals = dict(tallies.values_list("mailing").annotate(Sum("count")))
     sends = Content.objects.filter(mailing_id__in=by_mailing, mailing__action="send", variant=0)
     texts = dict(sends.filter(replaced_by=None).values_list("mailing", "message"))
+    parts = _counted([each for shares in by_mailing.values() if len(shares) > 1 for each in shares])
     return [
         share
-        for pk, shares in by_mailing.items()
-        for share in _sized(mailings[pk], shares, max(1, totals.get(pk, 0)), texts.get(pk))
+        for pk, own in by_mailing.items()
+        for share in _sized(mailings[pk], own, parts[pk], max(1, totals.get(pk, 0)), texts.get(pk))
     ]
 
 
-def _sized(mailing: Mailing, shares: list[Share], total: int, message: object) -> list[Share]:
-    accounts = [share.account_id for share in shares]
-    sizes = {accounts[0]: total} if len(shares) == 1 else _sizes(mailing, accounts, total)
+def _sized(
+    mailing: Mailing, shares: list[Share], parts: dict[int, int], total: int, message: object
+) -> list[Share]:
+    sizes = {shares[0].account_id: total} if len(shares) == 1 else _sizes(parts, total)
     purse = 0 if mailing.paid_refused else mailing.paid_cap - mailing.paid_used
     return [
         replace(
@@ -106,10 +110,19 @@ def _sized(mailing: Mailing, shares: list[Share], total: int, message: object) -
     ]
 
 
-def _sizes(mailing: Mailing, accounts: list[int], total: int) -> dict[int, int]:
-    params = {"mailing": mailing.pk, "accounts": accounts, "most": _COUNTED}
-    with statements.by_index():
-        sizes: dict[int, int] = dict(sql.rows(_SIZES, params))
+def _counted(shares: list[Share]) -> dict[int, dict[int, int]]:
+    """By mailing and account."""
+    parts: dict[int, dict[int, int]] = defaultdict(dict)
+    if shares:
+        mailings, accounts = [s.work.stream for s in shares], [s.account_id for s in shares]
+        params = {"mailings": mailings, "accounts": accounts, "most": _COUNTED}
+        with statements.by_index():
+            for mailing, account, size in sql.rows(_SIZES, params):
+                parts[mailing][account] = size
+    return parts
+
+
+def _sizes(sizes: dict[int, int], total: int) -> dict[int, int]:
     large = [account for account, size in sizes.items() if size == _COUNTED]
     rest = max(0, total - sum(sizes.values()))
     return sizes | {account: _COUNTED + rest // len(large) for account in large}

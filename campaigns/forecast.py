@@ -19,7 +19,7 @@ HORIZON = timedelta(days=3650)
 
 def finish(workspace: Workspace, own: Sequence[Share], others: Sequence[Share]) -> datetime | None:
     """None if an account that has a share is not sending, so that nobody can say."""
-    accounts = Account.objects.in_bulk({share.account_id for share in own})
+    accounts = limits.with_todays_use().in_bulk({share.account_id for share in own})
     ends = [
         _Timeline(workspace, account, _of(account, others)).finish(_of(account, own))
         for account in accounts.values()

@@ -71,7 +71,7 @@ def of(campaign: Campaign, running: Sequence[Share] | None = None) -> Progress:
     running = backlog.running(campaign.workspace_id) if running is None else running
     own = [share for share in running if share.work.stream in streams]
     others = [share for share in running if share.work.stream not in streams]
-    accounts = Account.objects.in_bulk({share.account_id for share in own})
+    accounts = limits.with_todays_use().in_bulk({share.account_id for share in own})
     of_shares = (_of_share(share, accounts[share.account_id], others) for share in own)
     waits += dict.fromkeys(filter(None, of_shares))
     # Until all its deliveries are made, a time would be for only some of them.
