@@ -32,6 +32,8 @@ UNWRITABLE = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 _RPC_RESULT = raw.types.RpcResult.ID.to_bytes(4, "little")
 _WITHOUT_UPDATES = raw.functions.InvokeWithoutUpdates.ID.to_bytes(4, "little")
 _CONTAINER_BYTES = 32_768
+# Telegram documents 1,024 messages, yet is known to reject over 100. One is for acknowledgements.
+_CONTAINER_CALLS = 99
 _ACK_SECONDS = 0.5
 _ACKS_AT_ONCE = 1024
 _OVERDUE_KEPT = 1024
@@ -247,7 +249,8 @@ class Connection:
 def _packets(calls: Sequence[Call]) -> Iterator[Sequence[Call]]:
     start = size = 0
     for index, call in enumerate(calls):
-        if size and size + len(call.body) > _CONTAINER_BYTES:
+        full = size + len(call.body) > _CONTAINER_BYTES or index - start == _CONTAINER_CALLS
+        if size and full:
             yield calls[start:index]
             start, size = index, 0
         size += len(call.body)

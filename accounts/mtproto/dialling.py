@@ -18,20 +18,26 @@ _BUILT_IN: dict[int, Address] = {
     5: ("91.108.56.130", 443),
 }
 _announced: dict[int, Address] = {}
+_for_media: dict[int, Address] = {}
 
 
 def learn_addresses(target: Target, options: list[Any]) -> None:
-    """Keep what Telegram's configuration says, for the day that a built-in address moves."""
+    """Keep what Telegram's configuration says: where files go, and whether an address has moved."""
     if target.sandbox:
         return
     for option in reversed(options):
-        if not (option.ipv6 or option.media_only or option.tcpo_only or option.cdn):
-            _announced[option.id] = (option.ip_address, option.port)
+        if not (option.ipv6 or option.tcpo_only or option.cdn):
+            table = _for_media if option.media_only else _announced
+            table[option.id] = (option.ip_address, option.port)
 
 
-def addresses(target: Target, dc_id: int) -> list[Address]:
+def addresses(target: Target, dc_id: int, *, media: bool = False) -> list[Address]:
+    """In the order to try them."""
     if target.sandbox:
         return [("127.0.0.1", target.sandbox.port)]
+    if media and dc_id in _for_media:
+        # Never the main address instead: a second connection there can cost the session.
+        return [_for_media[dc_id]]
     known = (table[dc_id] for table in (_announced, _BUILT_IN) if dc_id in table)
     return list(dict.fromkeys(known))
 
@@ -47,8 +53,8 @@ class Dialler:
         self._attempts: set[asyncio.Task[Wire]] = set()
         self._hung_up = False
 
-    async def dial(self, dc_id: int) -> Wire:
-        for address in addresses(self.target, dc_id):
+    async def dial(self, dc_id: int, *, media: bool = False) -> Wire:
+        for address in addresses(self.target, dc_id, media=media):
             self._check()
             attempt = asyncio.create_task(self._open(address))
             self._attempts.add(attempt)

@@ -17,6 +17,7 @@ from pyrogram.crypto.mtproto import kdf
 _HEADER = struct.Struct("<qii")  # message id, sequence number, length
 _CONTAINER = struct.pack("<I", 0x73F1F8DC)
 _VECTOR_OF_ACKS = struct.pack("<II", 0x62D6B459, 0x1CB5C415)
+_FAR_AHEAD = 20 * 2**32  # Telegram rejects an id that is 30 seconds ahead
 
 Message = tuple[int, int, bytes]  # id, sequence number, body
 
@@ -42,7 +43,8 @@ class Envelope:
 
     def set_clock(self, server_message_id: int, *, rewind: bool = False) -> None:
         self._epoch = server_message_id / 2**32 - time.monotonic()
-        if rewind:
+        # Only once: a second complaint about the old clock must not undercut the ids given since.
+        if rewind and self._last_id - server_message_id > _FAR_AHEAD:
             self._last_id = 0
 
     def number(self, body: bytes, *, content: bool = True) -> Message:

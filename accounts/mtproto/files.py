@@ -3,6 +3,7 @@
 The window goes on meanwhile, and these may be called from a second thread.
 """
 
+import asyncio
 import secrets
 from collections import deque
 from collections.abc import Iterator
@@ -20,11 +21,13 @@ from accounts.mtproto.errors import disconnected, refusal
 from accounts.mtproto.greeting import open_connection
 from accounts.mtproto.outcomes import Kind, Outcome, TelegramError
 from accounts.mtproto.requests import FileInfo, MediaRef
+from accounts.mtproto.wire import KEY_UNKNOWN
 
 _PART = 512 * 1024
 _PARTS_IN_FLIGHT = 4
 _MOST_PARTS = 4000
 _BIG = 10 * 1024 * 1024
+_LONGEST_THROTTLE = 60
 
 
 def upload(telegram: Telegram, stream: BinaryIO, info: FileInfo) -> MediaRef:
@@ -82,9 +85,21 @@ def _save(connection: Connection, queries: Iterator[Any]) -> None:
                 raise TelegramError(Outcome(Kind.IN_DOUBT, "FILE_PART_NOT_SAVED"))
 
     for query in queries:
-        in_flight.append(loop.start(connection.call(query)))
+        in_flight.append(loop.start(_transfer(connection, query)))
         settle(_PARTS_IN_FLIGHT - 1)
     settle(0)
+
+
+async def _transfer(connection: Connection, query: Any) -> Any:
+    """Telegram slows large files without Premium by short waits, after which the part is repeated."""
+    while True:
+        try:
+            return await connection.ask(query)
+        except TelegramError as error:
+            outcome = error.outcome
+            if outcome.reason != "FLOOD_PREMIUM_WAIT" or outcome.seconds > _LONGEST_THROTTLE:
+                raise
+            await asyncio.wait([connection.wire.closed], timeout=outcome.seconds)
 
 
 def _uploaded(file: Any, info: FileInfo) -> Any:
@@ -136,7 +151,7 @@ def _fetch(telegram: Telegram, dc_id: int, ref: MediaRef, into: BinaryIO, limit:
     with _file_connection(telegram, dc_id) as connection:
         while True:
             query = raw.functions.upload.GetFile(location=location, offset=size, limit=_PART)
-            part = loop.run(connection.call(query)).bytes
+            part = loop.run(_transfer(connection, query)).bytes
             size += len(part)
             if size > limit:
                 raise refusal("FILE_TOO_BIG")
@@ -155,9 +170,9 @@ def _file_connection(telegram: Telegram, dc_id: int) -> Iterator[Connection]:
         finally:
             loop.run(connection.wire.close())
     except TelegramError as error:
-        if home or error.outcome.kind is not Kind.LOGGED_OUT:
+        if error.outcome.kind is not Kind.LOGGED_OUT or (home and error.outcome != KEY_UNKNOWN):
             raise
-        # Another data centre forgetting us says nothing of the account's own session.
+        # Another server forgetting us says nothing of the account's own session.
         telegram.visits.pop(dc_id, None)
         raise TelegramError(disconnected(error.outcome.reason)) from error
 

@@ -19,7 +19,7 @@ async def open_connection(
     timings = dialler.timings
     if media:
         timings = replace(timings, request=timings.transfer, pong=timings.transfer)
-    wire = await dialler.dial(session.dc_id)
+    wire = await dialler.dial(session.dc_id, media=media)
     connection = Connection(wire, session, timings, listen=listen)
     try:
         greeting = connection.ask(_greeting(dialler.target, session.dc_id, media=media))

@@ -12,14 +12,12 @@ from accounts.mtproto.outcomes import Kind, Outcome
 
 RIGHT_ENDED = disconnected("RIGHT_ENDED")
 CLOSED = disconnected("CLOSED")
+KEY_UNKNOWN = Outcome(Kind.LOGGED_OUT, "AUTH_KEY_UNKNOWN")
 
 _ABRIDGED = b"\xef"
 _LONG_FRAME = 0x7F
 _GOODBYE_SECONDS = 1
-_TRANSPORT_ERRORS = {
-    -404: Outcome(Kind.LOGGED_OUT, "AUTH_KEY_UNKNOWN"),
-    -429: disconnected("TRANSPORT_FLOOD"),
-}
+_NOT_FOUND, _FLOOD = -404, -429
 
 
 class Right:
@@ -50,6 +48,7 @@ class Wire(asyncio.Protocol):
         self._right = right
         self._buffer = bytearray()
         self._preamble = _ABRIDGED
+        self._answered = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -79,10 +78,17 @@ class Wire(asyncio.Protocol):
         self._buffer += data
         while (packet := self._next_packet()) is not None and not self.ended:
             if len(packet) > 4:
+                self._answered = True
                 self.on_packet(packet)
             else:
-                code = int.from_bytes(packet, "little", signed=True)
-                self.abort(_TRANSPORT_ERRORS.get(code) or disconnected("TRANSPORT_ERROR"))
+                self.abort(self._transport_error(int.from_bytes(packet, "little", signed=True)))
+
+    def _transport_error(self, code: int) -> Outcome:
+        # Telegram says 404 of a packet that it cannot read too. If the key has just worked, the
+        # next connection shows whether it is gone.
+        if code == _NOT_FOUND and not self._answered:
+            return KEY_UNKNOWN
+        return disconnected("TRANSPORT_FLOOD" if code == _FLOOD else "TRANSPORT_ERROR")
 
     def _next_packet(self) -> bytes | None:
         buffer = self._buffer

@@ -34,7 +34,7 @@ class Scripted:
         self._last_id = 0
         self._socket = self._stream = None
 
-    def greet(self, telegram, before=lambda: None):
+    def greet(self, telegram, before=lambda: None, answer=True):
         """Take `telegram` through connecting. `before` runs ahead of the answer."""
         with ThreadPoolExecutor(1) as pool:
             connecting = pool.submit(telegram.connect, self.session)
@@ -43,8 +43,9 @@ class Scripted:
             self._stream = self._socket.makefile("rb")
             assert self._stream.read(1) == b"\xef"
             before()
-            link = SimpleNamespace(key=self._key)
-            self.answer(self.expect(raw.functions.InvokeWithLayer), get_config(self, link, None))
+            if answer:
+                config = get_config(self, SimpleNamespace(key=self._key), None)
+                self.answer(self.expect(raw.functions.InvokeWithLayer), config)
             connecting.result()
 
     def expect(self, kind):

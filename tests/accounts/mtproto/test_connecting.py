@@ -72,6 +72,23 @@ def test_the_live_service_is_the_default_and_learns_nothing_from_a_sandbox(fresh
     assert dialling.addresses(Target(1, ""), 2) == [("149.154.167.51", 443)]
 
 
+def test_files_go_to_the_media_address_of_a_data_centre_that_has_one(monkeypatch):
+    monkeypatch.setattr(dialling, "_announced", {})
+    monkeypatch.setattr(dialling, "_for_media", {})
+    live, option = Target(1, ""), raw.types.DcOption
+    dialling.learn_addresses(
+        live,
+        [
+            option(id=8, ip_address="127.0.0.1", port=1, media_only=True),
+            option(id=8, ip_address="127.0.0.1", port=2),
+            option(id=9, ip_address="127.0.0.1", port=3),
+        ],
+    )
+    assert dialling.addresses(live, 8, media=True) == [("127.0.0.1", 1)]
+    assert dialling.addresses(live, 8) == [("127.0.0.1", 2)]
+    assert dialling.addresses(live, 9, media=True) == [("127.0.0.1", 3)]
+
+
 def test_a_cut_connection_is_reported_and_not_reopened(sandbox, held_bot):
     login.me(held_bot.telegram)
     sandbox.call("POST", "/disconnect")

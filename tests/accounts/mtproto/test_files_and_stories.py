@@ -1,5 +1,6 @@
 import dataclasses
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
@@ -54,6 +55,22 @@ def test_each_kind_of_media_and_an_album_arrive(sandbox, held_bot):
         (album.message_ids[0], "Caption"),
         (album.message_ids[1], ""),
     ]
+
+
+def test_a_throttled_part_is_repeated_after_its_wait(sandbox, held_bot):
+    sandbox.fault(
+        held_bot.account, method="upload.saveFilePart", error="FLOOD_PREMIUM_WAIT_1", times=1
+    )
+    began = time.monotonic()
+    ref = upload(held_bot, b"bytes")
+    assert time.monotonic() - began >= 1
+    assert download(held_bot, ref) == b"bytes"
+
+
+def test_a_file_server_that_does_not_know_the_key_logs_nobody_out(held_bot):
+    telegram = held_bot.telegram
+    telegram._session = dataclasses.replace(telegram.session, auth_key=bytes(256))
+    assert failure_of(upload, held_bot, b"bytes").kind is Kind.DISCONNECTED
 
 
 def test_an_expired_reference_is_stale_media(sandbox, held_bot):

@@ -1,10 +1,12 @@
 import os
 import time
+from collections import Counter
 
 import pytest
 from pyrogram import raw
 
-from accounts.mtproto.outcomes import Kind, Outcome
+from accounts.mtproto.envelope import Envelope
+from accounts.mtproto.outcomes import Kind, Outcome, TelegramError
 from accounts.mtproto.requests import MediaRef
 from accounts.mtproto.updates import (
     ButtonPressed,
@@ -137,7 +139,36 @@ def test_a_transport_error_leaves_written_requests_in_doubt(scripted, hold_scrip
     scripted.expect(SendMessage)
     scripted.write((-404).to_bytes(4, "little", signed=True))
     assert holder.wait_for([item])[0].outcome.kind is Kind.DISCONNECTED
-    assert holder.telegram.failure.kind is Kind.LOGGED_OUT
+    assert holder.telegram.failure == Outcome(Kind.DISCONNECTED, "TRANSPORT_ERROR")
+
+
+def test_a_key_that_is_unknown_from_the_first_packet_needs_a_new_login(scripted, new_telegram):
+    with pytest.raises(TelegramError) as raised:
+        scripted.greet(
+            new_telegram(scripted.target),
+            before=lambda: scripted.write((-404).to_bytes(4, "little", signed=True)),
+            answer=False,
+        )
+    assert raised.value.outcome.kind is Kind.LOGGED_OUT
+
+
+def test_ids_keep_rising_through_two_complaints_of_the_same_fast_clock():
+    envelope, server_id = Envelope(bytes(256)), int((time.time() - 3600) * 2**32)
+    envelope.number(b"rejected")
+    envelope.set_clock(server_id + 2**31, rewind=True)
+    first = envelope.number(b"again")[0]
+    envelope.set_clock(server_id, rewind=True)
+    assert server_id < first < envelope.number(b"again")[0] < server_id + 30 * 2**32
+
+
+def test_a_gap_that_no_catch_up_fills_is_passed_over(scripted, follow):
+    holder = follow(gap=0.01)
+    scripted.say(new_message(15))
+    for _ in range(3):
+        empty = raw.types.updates.DifferenceEmpty(date=START.date, seq=3)
+        scripted.answer(scripted.expect(GetDifference), empty)
+    assert [each.message_id for each in holder.heard(PrivateMessage)] == [15]
+    assert holder.cursor.pts == 15
 
 
 def test_a_message_that_the_server_repeats_counts_once(scripted, follow):
@@ -224,10 +255,11 @@ def test_an_albums_ids_follow_its_random_ids(scripted, hold_scripted):
     assert holder.wait_for([item])[0].outcome.message_ids == (9, 8)
 
 
-def test_no_more_than_128_are_in_flight(scripted, hold_scripted):
+def test_no_more_than_128_are_in_flight_and_a_container_has_under_100(scripted, hold_scripted):
     holder, items = hold_scripted(), [outgoing(send(1)) for _ in range(140)]
     holder.telegram.submit(items)
     written = [scripted.expect(SendMessage) for _ in range(128)]
+    assert max(Counter(each.packet for each in written).values()) < 100
     scripted.answer(written[0], sent(1))
     scripted.expect(SendMessage)
     holder.telegram.withdraw()
