@@ -11,7 +11,7 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import FileResponse
+from django.http import StreamingHttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -63,7 +63,8 @@ def _as_json(ref: MediaRef) -> dict[str, Any]:
 
 def ref_of(attachment: Attachment) -> MediaRef:
     stored = dict(attachment.ref or {})
-    return MediaRef(**stored | {"file_reference": bytes.fromhex(stored["file_reference"])})
+    stored["file_reference"] = bytes.fromhex(stored["file_reference"])
+    return MediaRef(**stored)
 
 
 def want(chosen: QuerySet[Attachment]) -> None:
@@ -90,9 +91,9 @@ def shown_as(attachment: Attachment) -> str:
     return by_type.get(attachment.mime_type.partition("/")[0], "document")
 
 
-def download(attachment: Attachment) -> FileResponse:
+def download(attachment: Attachment) -> StreamingHttpResponse:
     if attachment.status != Status.STORED:
         detail = _("Pregon does not hold this file. Its status is “%(status)s”.")
         raise Conflict(detail % {"status": attachment.get_status_display()}, code="not_stored")
-    like = {"name": str(attachment), "mime_type": attachment.mime_type}
+    like = {"name": str(attachment), "mime_type": attachment.mime_type, "size": attachment.size}
     return media_files.download(Media(kind=shown_as(attachment), file=attachment.file.name, **like))

@@ -92,7 +92,7 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         reply = self.instance.reply or {}
-        self.initial |= {name: reply.get(name) for name in ("text", "format")}
+        self.initial.update({name: reply.get(name) for name in ("text", "format")})
         self.initial["sequence"] = self.instance.sequence_id
         choice: Any = self.fields["sequence"]
         choice.choices = [("", _("None")), *rules.sequences().items()]

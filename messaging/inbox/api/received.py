@@ -1,6 +1,6 @@
 """Files that people sent, and stretches in which messages may have been missed."""
 
-from django.http import FileResponse
+from django.http import StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins
@@ -34,7 +34,7 @@ class Attachments(mixins.RetrieveModelMixin, ViewSet[Attachment]):
 
     @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
     @action(["get"], detail=True)
-    def content(self, request: Request, pk: str) -> FileResponse:
+    def content(self, request: Request, pk: str) -> StreamingHttpResponse:
         """The file itself. Until it is `stored`, the answer is 409."""
         return attachments.download(self.get_object())
 

@@ -70,10 +70,10 @@ class Chat:
             "POST", path, json={"from": [self.person_id], "to": self.account.telegram_id, **fields}
         )
 
-    def press(self, message_id: int, data: str) -> str:
+    def press(self, message_id: int, button: str) -> str:
         """The words that Telegram would show over the chat."""
         between = {"from": self.person_id, "to": self.account.telegram_id}
-        press = _call("POST", "/press", json=between | {"message_id": message_id, "data": data})
+        press = _call("POST", "/press", json=between | {"message_id": message_id, "data": button})
         deadline = time.monotonic() + _PRESS_SECONDS
         while press["delivered"] and time.monotonic() < deadline:
             if answer := _call("GET", f"/presses/{press['id']}")["answer"]:

@@ -43,13 +43,13 @@ class PersonForm(forms.Form):
 
 class SayingForm(forms.Form):
     text = forms.CharField(label=_("Message"), max_length=limits.TEXT, required=False)
-    media = forms.ChoiceField(choices=_SAMPLES, required=False)
+    sample = forms.ChoiceField(choices=_SAMPLES, required=False)
     reply_to = forms.IntegerField(required=False)
 
 
 class PressForm(forms.Form):
     message_id = forms.IntegerField()
-    data = forms.CharField(strip=False)
+    button = forms.CharField(strip=False)
 
 
 def _in_sandbox() -> bool:
@@ -88,7 +88,7 @@ def _screen(chat: Chat) -> dict[str, Any]:
 @_page("", "phone", section=Section.INBOX if _in_sandbox() else None, icon="smartphone", order=90)
 def phone(request: HttpRequest) -> HttpResponse:
     accounts, person_id = _accounts(), id_in(request.GET, "person")
-    account = accounts.filter(pk=id_in(request.GET, "account")).first() or accounts.first()
+    account = accounts.filter(pk=id_in(request.GET, "account") or 0).first() or accounts.first()
     context = {
         "accounts": accounts,
         "account": account,
@@ -116,7 +116,8 @@ def new_person(request: HttpRequest) -> dict[str, str]:
 @_page("say/", "phone_say")
 @posted
 def say(request: HttpRequest) -> None:
-    _chat(request).say(**valid(SayingForm(request.POST)))
+    chat, given = _chat(request), valid(SayingForm(request.POST))
+    chat.say(text=given["text"], media=given["sample"], reply_to=given["reply_to"])
 
 
 @_page("press/", "phone_press")

@@ -49,6 +49,7 @@ def test_a_photo_is_fetched_when_asked_for_though_its_reference_expired(
     response = api.get(f"{path}content/")
     assert response["Content-Type"] == "image/jpeg"
     assert len(response.getvalue()) == api.get(path).json()["size"] == photo.size
+    assert response["Content-Length"] == str(photo.size)
     assert other_api.get(f"{path}content/").status_code == 404
 
 

@@ -39,8 +39,12 @@ const chat = (() => {
   const lines = document.querySelector(".chat-lines");
   let following = true;
   const follow = () => lines && following && (lines.scrollTop = lines.scrollHeight);
+  let top = 0;
   lines?.addEventListener("scroll", () => {
-    following = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 80;
+    // Only scrolling up stops it: a picture that loads also moves the end away.
+    const atEnd = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 80;
+    following = atEnd || (following && lines.scrollTop >= top);
+    top = lines.scrollTop;
   });
   lines?.addEventListener("load", follow, true);
   if (lines) new ResizeObserver(follow).observe(lines);
