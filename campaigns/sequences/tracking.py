@@ -1,0 +1,14 @@
+"""Has a step's links tracked, where its sequence asks for that."""
+
+from campaigns.links import rewriting
+from campaigns.sequences.models import Passage
+from messaging.links import Rewriter
+from messaging.models import Content, Stream
+
+
+def rewriter(content: Content) -> Rewriter | None:
+    if content.mailing.stream != Stream.STEPS:
+        return None
+    passage = Passage.objects.filter(delivery__mailing=content.mailing_id)
+    tracked = passage.filter(step__sequence__track_links=True).exists()
+    return rewriting.without_campaign(content) if tracked else None
