@@ -7,7 +7,7 @@ class CampaignsConfig(AppConfig):
     verbose_name = _("Campaigns")
 
     def ready(self) -> None:
-        from campaigns import contacts, media_uses, revisiting, states, templates
+        from campaigns import contacts, media_uses, replies, revisiting, states, templates
         from messaging import direct, mailings, media_files
         from messaging.audience import erasure, segments
         from messaging.audience.chats import lists, upgrades
@@ -21,3 +21,4 @@ class CampaignsConfig(AppConfig):
         lists.deleting.register(contacts.require_unused)
         erasure.erasing.register(contacts.erase)
         upgrades.merging.register(contacts.merge_chats)
+        replies.register()

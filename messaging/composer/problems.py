@@ -33,6 +33,13 @@ def explain(refusal: Refusal) -> str:
     return f"{place}: {detail}" if place else detail
 
 
+def reworded(refusal: Refusal) -> Refusal:
+    """For a form whose editor is named `message`. Any other refusal stays as it is."""
+    if not concerns_message(refusal):
+        return refusal
+    return Refusal(explain(refusal), code=refusal.code, field="message")
+
+
 def caret(refusal: Refusal) -> dict[str, object] | None:
     """Where in a text the fault is, if the refusal says."""
     path, found = _path(refusal), _POSITION.search(refusal.detail)

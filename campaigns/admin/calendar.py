@@ -1,0 +1,100 @@
+"""A month of campaigns: those that have started, those that are planned, and the runs to come."""
+
+from calendar import Calendar
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+
+from django.db.models import Q
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.utils import formats, timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.workspaces.console import Section, page, render
+from campaigns.models import Campaign
+from campaigns.schedules import Repeat
+
+#: Of those that repeat, and of the rest.
+MOST_SERIES, MOST_CAMPAIGNS = 100, 1000
+MOST_RUNS_IN_A_DAY = 3
+_DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    campaign: Campaign
+    #: It repeats again that day, more often than is shown.
+    and_later: bool = False
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), timezone.get_current_timezone())
+
+
+def _once(start: datetime, end: datetime) -> list[Entry]:
+    rows = Campaign.objects.filter(repeat__isnull=True).annotate(
+        at=Coalesce("started_at", "send_at")
+    )
+    wall = (f"{start:%Y-%m-%d}", f"{end:%Y-%m-%d}")
+    within = Q(local_at="", at__gte=start, at__lt=end) | Q(local_at__range=wall)
+    found = rows.filter(within).exclude(status="cancelled", mailing=None).order_by("-pk")
+    shown = found.only("name", "status", "local_at")[:MOST_CAMPAIGNS]
+    return [Entry(_time_of(each.local_at, each.at), each) for each in shown]
+
+
+def _time_of(local_at: str, at: datetime) -> datetime:
+    if local_at:
+        return datetime.fromisoformat(local_at).replace(tzinfo=timezone.get_current_timezone())
+    return timezone.localtime(at)
+
+
+def _runs(series: Campaign, start: datetime, end: datetime) -> Iterator[Entry]:
+    repeat, second = Repeat.from_json(series.repeat or {}), timedelta(seconds=1)
+    end = min(end, series.expires_at or end)
+    at = repeat.next_after(max(timezone.now(), max(start, series.send_at or start) - second))
+    while at and at < end:
+        day, times = timezone.localdate(at), []
+        tomorrow = _midnight(day + _DAY)
+        while at and at < min(tomorrow, end) and len(times) <= MOST_RUNS_IN_A_DAY:
+            times.append(timezone.localtime(at))
+            at = repeat.next_after(at)
+        crowded = len(times) > MOST_RUNS_IN_A_DAY
+        yield from (Entry(each, series, crowded) for each in (times[:1] if crowded else times))
+        at = repeat.next_after(tomorrow - second)
+
+
+def _month(request: HttpRequest) -> date:
+    try:
+        first = date.fromisoformat(f"{request.GET.get('month')}-01")
+    except ValueError:
+        return timezone.localdate().replace(day=1)
+    return min(max(first, date(2000, 1, 1)), date(2199, 12, 1))
+
+
+@page("calendar/", "calendar", _("Calendar"), section=Section.SEND, icon="calendar_month", order=15)
+def month(request: HttpRequest) -> HttpResponseBase:
+    first = _month(request)
+    sunday_based = int(formats.get_format("FIRST_DAY_OF_WEEK"))
+    days = list(Calendar((sunday_based - 1) % 7).itermonthdates(first.year, first.month))
+    start, end = _midnight(days[0]), _midnight(days[-1] + _DAY)
+    repeating = Campaign.objects.filter(repeat__isnull=False, status__in=["scheduled", "held"])
+    once, series = _once(start, end), list(repeating.order_by("pk")[:MOST_SERIES])
+    by_day: dict[date, list[Entry]] = defaultdict(list)
+    runs = [run for each in series for run in _runs(each, start, end)]
+    for entry in sorted(once + runs, key=lambda entry: entry.at):
+        by_day[entry.at.date()].append(entry)
+    context = {
+        "month": first,
+        "days": [(day, by_day[day]) for day in days],
+        "today": timezone.localdate(),
+        "earlier": first - _DAY,
+        "later": first + 31 * _DAY,
+        "zone": timezone.get_current_timezone_name(),
+        "empty": not (once or runs),
+        "cut_short": len(once) == MOST_CAMPAIGNS or len(series) == MOST_SERIES,
+    }
+    return render(request, "campaigns/calendar.html", context)

@@ -1,0 +1,103 @@
+"""The cards of a campaign's page."""
+
+from collections.abc import Mapping
+
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from accounts.workspaces.console import Facts, Table, WorkspaceAdmin, link, panel, status, when
+from campaigns import progress, reports, statements
+from campaigns.admin import records, summary
+from campaigns.models import Campaign
+from messaging.models import Delivery
+
+_LATEST = 10
+
+FIGURES = {
+    "clicks": _("Clicked a link"),
+    "button_presses": _("Pressed a button"),
+    "replies": _("Replied"),
+    "views": _("Channel views"),
+    "stops": _("Stopped"),
+    "blocks": _("Blocked"),
+    "unreachable": _("Already unreachable"),
+}
+
+
+def standing(counts: Mapping[str, int]) -> dict[str, int]:
+    waiting = counts["queued"] + counts["sending"]
+    settled = counts["total"] - waiting
+    return {**counts, "waiting": waiting, "settled": settled, "unsent": settled - counts["sent"]}
+
+
+def _outcomes(mailing_id: int) -> list[dict[str, object]]:
+    return [
+        {"outcome": each, "label": Delivery.Status(each.status).label}
+        for each in reports.unsent(mailing_id)
+    ]
+
+
+class Panels(WorkspaceAdmin[Campaign]):
+    @panel("", "campaigns/progress.html", every=2, order=10)
+    def progress(self, request: HttpRequest, campaign: Campaign) -> dict[str, object]:
+        counts = reports.counts_of([campaign.mailing_id])[campaign.mailing_id]
+        return {
+            "progress": progress.of(campaign),
+            "counts": standing(counts),
+            "outcomes": _outcomes(campaign.mailing_id or 0),
+        }
+
+    @panel(_("Edits and recall"), "campaigns/corrections.html", every=2, order=15)
+    def corrections(self, request: HttpRequest, campaign: Campaign) -> dict[str, object] | None:
+        found = list(campaign.corrections.select_related("mailing").order_by("-pk")[:_LATEST])
+        counts = reports.counts_of([each.mailing_id for each in found])
+        rows = [
+            (each, standing(counts[each.mailing_id]), _outcomes(each.mailing_id)) for each in found
+        ]
+        return {"corrections": rows} if rows else None
+
+    @panel(_("Message"), "campaigns/variants.html", order=20, wide=False)
+    def message(self, request: HttpRequest, campaign: Campaign) -> dict[str, object]:
+        return {"variants": summary.variants(campaign)}
+
+    @panel(_("Audience and timing"), order=21, wide=False)
+    def plan(self, request: HttpRequest, campaign: Campaign) -> Facts:
+        return Facts(summary.facts(campaign))
+
+    @panel(_("Runs"), "campaigns/runs.html", order=30)
+    def runs(self, request: HttpRequest, campaign: Campaign) -> dict[str, object] | None:
+        if not campaign.repeat:
+            return None
+        runs = list(campaign.runs.order_by("-send_at")[:_LATEST])
+        counts = reports.counts_of([run.mailing_id for run in runs])
+        rows = [
+            [link(run, when(run.send_at)), status(run), counts[run.mailing_id]["sent"]]
+            for run in runs
+        ]
+        return {"table": Table([_("When"), _("Status"), _("Sent")], rows, empty=_("None yet."))}
+
+    @panel(_("Report"), "campaigns/report.html", every=15, order=40)
+    def report(self, request: HttpRequest, campaign: Campaign) -> dict[str, object] | None:
+        if not campaign.started:
+            return None
+        report = reports.report(campaign)
+        names = [name for name in FIGURES if name in report.figures]
+        rows = [
+            [each.name, each.sent, *(each.figures[name] for name in names)]
+            for each in report.variants
+        ]
+        return {
+            "report": report,
+            "figures": [(FIGURES[name], report.figures[name], name != "views") for name in names],
+            "table": Table([_("Variant"), _("Sent"), *(FIGURES[name] for name in names)], rows),
+        }
+
+    @panel(_("Publication log"), "campaigns/log.html", every=3, order=70)
+    def latest(self, request: HttpRequest, campaign: Campaign) -> dict[str, object] | None:
+        if not campaign.started:
+            return None
+        with statements.by_index():
+            entries = list(records.log_of(campaign.mailing_id).order_by("-pk")[:_LATEST])
+        rows = list(map(records.log_cells, entries))
+        empty = _("Nothing has been written to Telegram.")
+        return {"table": Table(records.LOG_HEADINGS, rows, empty=empty)}
