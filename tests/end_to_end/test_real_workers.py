@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
@@ -13,7 +15,7 @@ import redis
 
 from benchmarks import seeding
 from benchmarks.chaos.storm import COPIES, Plan
-from tests.support.stack import CHECKOUT, Stack
+from tests.support.stack import CHECKOUT, Stack, clean_environment
 
 pytestmark = pytest.mark.timeout(400)
 
@@ -31,10 +33,10 @@ def stack():
 class Broadcast:
     """A campaign to a new bot's subscribers, which has begun to arrive."""
 
-    def __init__(self, stack, people=60):
+    def __init__(self, stack, people=60, **campaign):
         self.stack = stack
         self.bot = seeding.new_bot(stack, people)
-        self.path = f"campaigns/{seeding.launch(self.bot, 'News')}/"
+        self.path = f"campaigns/{seeding.launch(self.bot, 'News', **campaign)}/"
         stack.wait_until(lambda: len(self.arrived()) >= 3, "the first messages")
 
     def arrived(self):
@@ -165,10 +167,45 @@ def test_a_server_restarts_in_mid_campaign(stack, server, how):
 
 def test_a_rolling_restart_hands_the_account_on_with_nothing_in_doubt(stack):
     broadcast = Broadcast(stack, 200)
-    holder = broadcast.holder()
+    old = [broadcast.holder()]
+    old += [pid for name in ("normal", "listen") for pid in stack.pids(name) if pid not in old]
 
-    os.kill(holder, signal.SIGTERM)
-    stack.wait_until(lambda: holder not in stack.pids("normal"), "the old worker to leave")
+    for pid in old:
+        os.kill(pid, signal.SIGTERM)
+        stack.wait_until(lambda pid=pid: not psutil.pid_exists(pid), "an old worker to leave")
 
     broadcast.ends_with_one_message_each()
     assert {entry["outcome"] for entry in stack.api.results(f"{broadcast.path}log/")} == {"sent"}
+
+
+@contextmanager
+def another_host(stack, home):
+    """A bulk worker with a home of its own, and the settings that an operator would copy to it."""
+    theirs = psutil.Process(stack.pids("background")[0]).environ()
+    shared = ("DATABASE_URL", "REDIS_URL", "PREGON_MEDIA_ROOT", "PREGON_LOCAL")
+    settings = {name: theirs[name] for name in theirs if name in shared or "SANDBOX" in name}
+    for name in ("PREGON_KEYS", "PREGON_SECRET_KEY"):
+        settings[name] = Path(theirs[f"{name}_FILE"]).read_text()
+    environment = clean_environment(home, PREGON_LEASE_SECONDS=str(LEASE_SECONDS), **settings)
+    command = [sys.executable, "-m", "config", "run", "normal"]
+    worker = subprocess.Popen(command, env=environment, cwd=home, start_new_session=True)
+    try:
+        yield
+    finally:
+        os.killpg(worker.pid, signal.SIGKILL)
+        worker.wait()
+
+
+def test_one_of_two_hosts_dies_and_the_other_finishes_its_campaign(stack, tmp_path):
+    file = {"file": ("menu.txt", b"Soup, then cake.")}
+    message = {"text": "Menu", "media": [{"id": stack.api.post("media/", files=file)["id"]}]}
+    stack.halt("normal")
+
+    with another_host(stack, tmp_path):
+        broadcast = Broadcast(stack, 150, message=message)
+    assert len(broadcast.arrived()) < 150
+    stack.resume("normal")
+
+    broadcast.ends_with_one_message_each()
+    assert all(each["media"] for each in broadcast.arrived())
+    assert list(tmp_path.iterdir()) == []
