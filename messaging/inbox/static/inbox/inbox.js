@@ -70,7 +70,12 @@
       chosen.firstElementChild.textContent = [...files.files].map((file) => file.name).join(", ");
       chosen.hidden = !files.files.length;
     };
-    files.addEventListener("change", show);
+    // Unfold listens to every file input, and fails on one that is not its own widget.
+    const intercept = (event) => {
+      event.stopPropagation();
+      show();
+    };
+    files.parentElement.addEventListener("change", intercept, true);
     chosen.querySelector("button").addEventListener("click", () => {
       files.value = "";
       show();
