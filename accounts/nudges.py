@@ -29,6 +29,10 @@ def _wanted_key(account_id: int, role: Role) -> str:
     return f"pregon:wanted:{account_id}:{role}"
 
 
+def _resting_key(account_id: int) -> str:
+    return f"pregon:resting:{account_id}"
+
+
 def nudge(account_id: int) -> Role | None:
     """Returns the holder's role, as far as Redis knows."""
     try:
@@ -62,6 +66,15 @@ def stop_asking(account_id: int, role: Role) -> None:
 def wanted_over(account_id: int, role: Role) -> bool:
     keys = [_wanted_key(account_id, other) for other in Role if role.yields_to(other)]
     return bool(keys and shared_redis.client().exists(*keys))
+
+
+def rest(account_id: int, seconds: float) -> None:
+    """Ask turns not to dial for a while."""
+    shared_redis.client().set(_resting_key(account_id), 1, px=max(1, int(seconds * 1000)))
+
+
+def resting(account_id: int) -> bool:
+    return bool(shared_redis.client().exists(_resting_key(account_id)))
 
 
 def listen(account_id: int, listener: Listener) -> None:

@@ -79,6 +79,9 @@ def reopen(mailing: Mailing) -> bool:
     """Call it in the transaction that queues more deliveries for a mailing that may be done."""
     # The lock makes `settle` either finish first or see the new deliveries.
     mailing.refresh_from_db(from_queryset=Mailing.objects.select_for_update(no_key=True))
+    if mailing.status == Status.CANCELLED:
+        # Unfinished again, so that the sweep closes them.
+        Mailing.objects.filter(pk=mailing.pk).update(finished_at=None)
     waking.wake_mailing(mailing)
     return _move(mailing, Status.SENDING, "", only_from=[Status.DONE])
 

@@ -4,8 +4,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from accounts import nudges
-from accounts.roles import Role
 from accounts.models import Account
+from accounts.roles import Role
 from accounts.workspaces import jobs
 from messaging.models import Delivery, Mailing
 

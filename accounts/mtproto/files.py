@@ -91,7 +91,7 @@ def _save(connection: Connection, queries: Iterator[Any]) -> None:
 
 
 async def _transfer(connection: Connection, query: Any) -> Any:
-    """Telegram slows large files without Premium by short waits, after which the part is repeated."""
+    """Without Premium, Telegram slows large files by short waits. The part is then repeated."""
     while True:
         try:
             return await connection.ask(query)

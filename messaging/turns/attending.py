@@ -7,13 +7,25 @@ from django.utils import timezone
 from accounts import lease
 from accounts.models import Account
 from accounts.roles import Role
+from accounts.workspaces import sql
 from messaging import waking
 from messaging.turns import survey
+
+_WITH_CLAIMS = f"""
+{sql.BY_INDEX}
+SELECT account FROM unnest(%(accounts)s::bigint[]) AS account, LATERAL (
+    SELECT FROM messaging_delivery WHERE account_id = account AND status = 'sending' LIMIT 1
+) AS claimed
+"""
 
 
 def sweep() -> None:
     held = lease.held_accounts()
     accounts = list(Account.objects.filter(state=Account.State.ACTIVE))
+    unheld = [account.pk for account in accounts if account.pk not in held]
+    # No survey shows what a dead holder left claimed. Any turn queues it again.
+    for (account_id,) in sql.rows(_WITH_CLAIMS, {"accounts": unheld}):
+        waking.start_turn(account_id, Role.URGENT)
     for account, roles in _due_roles(accounts):
         if account.pk not in held:
             _start(account, roles, listen=True)

@@ -70,10 +70,16 @@ EXISTS (
 
 _PICK = f"""
 SELECT delivery.* FROM messaging_delivery delivery
-WHERE account_id = %(account)s AND stream = %(stream)s AND status = 'queued' AND due_at {{due}}
+WHERE account_id = %(account)s AND stream = %(stream)s AND status = 'queued' AND {{which}}
   AND {_MAY_CLAIM} AND {_CHAT_IS_CLEAR}
-ORDER BY due_at, id LIMIT {{limit}} FOR UPDATE OF delivery SKIP LOCKED
+ORDER BY {{order}}, id LIMIT %(limit)s{{taken}} FOR UPDATE OF delivery SKIP LOCKED
 """
+
+
+def _pick(which: str, order: str, *earlier: str) -> str:
+    taken = "".join(f" - (SELECT count(*) FROM {name})" for name in earlier)
+    return _PICK.format(which=which, order=order, taken=taken)
+
 
 _UNSOLICITED = "{0}.action = 'send' AND {0}.purpose <> 'reply' AND NOT {0}.transactional"
 
@@ -116,8 +122,9 @@ END
 
 _CLAIM = f"""
 {sql.BY_INDEX}
-WITH timed AS ({_PICK.format(due="<= %(now)s", limit="%(limit)s")}),
-untimed AS ({_PICK.format(due="IS NULL", limit="%(limit)s - (SELECT count(*) FROM timed)")}),
+WITH retries AS ({_pick("failures > 0 AND due_at <= %(now)s", "failures, due_at")}),
+timed AS ({_pick("failures = 0 AND due_at <= %(now)s", "due_at", "retries")}),
+untimed AS ({_pick("due_at IS NULL", "due_at", "retries", "timed")}),
 judged AS MATERIALIZED (
     SELECT delivery.id, content.id AS content_id, mailing.seed,
            delivery.in_doubt AS was_in_doubt,
@@ -129,7 +136,7 @@ judged AS MATERIALIZED (
            rights.next_send_at, coalesce(rights.slow_mode_seconds, 0) AS slow_mode_seconds,
            destination.first_name, destination.last_name, destination.username, destination.title,
            destination.language, destination.timezone, destination.fields
-    FROM (SELECT * FROM timed UNION ALL SELECT * FROM untimed) AS delivery
+    FROM (TABLE retries UNION ALL TABLE timed UNION ALL TABLE untimed) AS delivery
     JOIN messaging_mailing mailing ON mailing.id = delivery.mailing_id
     LEFT JOIN messaging_content given ON given.id = delivery.content_id
     LEFT JOIN messaging_content content ON content.id = CASE

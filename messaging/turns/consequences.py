@@ -41,15 +41,15 @@ def apply(account: Account, answered: Sequence[Answered], moved: Container[int])
     """A wait is obeyed, and a limit used, even for a delivery that was not ours to have `moved`."""
     for attempt, answer in answered:
         if answer.outcome.kind not in (Kind.DONE, Kind.UNWRITTEN):
-            _heed(account, attempt.claim, answer)
+            _heed(account, attempt, answer)
         if not attempt.claim.is_person and answer.written_at is not None:
             _rest_chat(account, attempt.claim, answer)
     _return_unspent([each for each in answered if each[1].key in moved])
     _count(account, answered, moved)
 
 
-def _heed(account: Account, claim: Claim, answer: Answer) -> None:
-    outcome = answer.outcome
+def _heed(account: Account, attempt: Attempt, answer: Answer) -> None:
+    claim, outcome = attempt.claim, answer.outcome
     written_at = datetime.fromtimestamp(answer.written_at, UTC) if answer.written_at else None
     trouble.heed(account, outcome, written_at=written_at)
     if outcome.kind is Kind.UNPAID:
@@ -59,7 +59,9 @@ def _heed(account: Account, claim: Claim, answer: Answer) -> None:
     elif outcome.kind in _UNREACHABLE and claim.is_person:
         consent.found_unreachable(account, claim.destination_id, _UNREACHABLE[outcome.kind])
     elif outcome.kind is Kind.CHAT_FORBIDDEN and not claim.is_person:
-        rights.lose(account, claim.destination_id, outcome.reason)
+        # Pins, edits, deletions and Stories need rights of their own.
+        if type(attempt.request) is Send:
+            rights.lose(account, claim.destination_id, outcome.reason)
 
 
 def _rest_chat(account: Account, claim: Claim, answer: Answer) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import connection
+from django.utils import timezone
 
 from accounts import nudges, trouble
 from accounts.keyring import VaultError
@@ -25,14 +26,18 @@ if TYPE_CHECKING:
 
 #: Those that would only repeat what any holder does never ask for the lease.
 _PATIENCE = {Role.LISTEN: 0, Role.URGENT: 0, Role.BULK: 2, Role.STORY: 10, Role.JOB: 10}
+_BRIEF = 1
+_LONGEST_REST = 30
 
 
 def serve(account: Account, role: Role) -> None:
     """Take a turn, unless the account's holder is doing this work already."""
-    holder = nudges.holder(account.pk)
-    covered = holder is not None and holder.covers(role)
     if account.state != Account.State.ACTIVE or (role is Role.LISTEN and account.send_only):
         return
+    if nudges.resting(account.pk):
+        return
+    holder = nudges.holder(account.pk)
+    covered = holder is not None and holder.covers(role)
     try:
         # The key may be a dead holder's, so even a covered turn tries once.
         with lease(account, role, patience=0 if covered else _PATIENCE[role]) as held:
@@ -44,9 +49,10 @@ def serve(account: Account, role: Role) -> None:
     except (TelegramError, VaultError):
         pass  # Each has been heeded where it arose. The sweep tries again.
     else:
-        # A listener that ended at once waits for the sweep, or it could reconnect without end.
-        brief = role is Role.LISTEN and time.monotonic() - began < 1
-        attending.hand_on(account, listen=not brief)
+        # What ended at once waits for the sweep, or it could reconnect without end.
+        brief = time.monotonic() - began < _BRIEF
+        if not (brief and held.telegram.failure):
+            attending.hand_on(account, listen=not (brief and role is Role.LISTEN))
 
 
 def _is_over(serving: Serving, role: Role, elapsed: float) -> bool:
@@ -65,8 +71,16 @@ def _connect(held: Lease) -> None:
     except TelegramError as error:
         trouble.heed(held.account, error.outcome)
         trouble.note_reachable(held.account, held.account.state != Account.State.ACTIVE)
+        _rest(held.account, ordered=error.outcome.seconds)
         raise
     trouble.note_reachable(held.account, True)
+
+
+def _rest(account: Account, *, ordered: int) -> None:
+    """Dial less often as an outage goes on: Telegram refuses an address that connects too much."""
+    if account.offline_since is not None:
+        offline = (timezone.now() - account.offline_since).total_seconds()
+        nudges.rest(account.pk, max(ordered, min(offline / 4, _LONGEST_REST)))
 
 
 @contextmanager

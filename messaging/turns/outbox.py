@@ -17,6 +17,7 @@ from accounts.mtproto.requests import Edit, Outgoing, PostStory, Request, Send
 from accounts.workspaces.models import Workspace
 from messaging import quiet_hours
 from messaging.content import ContentError
+from messaging.models import Stream
 from messaging.turns import claims, consequences, pacing, pins, records, verdicts
 from messaging.turns.claims import Claim
 from messaging.turns.consequences import Answered, Attempt
@@ -67,10 +68,11 @@ class Outbox:
             return None
         return sum(each.work.pressing for each in self.outstanding.values())
 
-    def fill(self, workspace: Workspace, work: Work, room: int, in_order: Sequence[int]) -> bool:
+    def fill(self, work: Work, room: int) -> bool:
         """Claim up to `room` and hand them to the window. Returns whether more can follow now."""
         deadline = time.monotonic() + pacing.SHELF_LIFE
-        claimed = claims.take(self._held, workspace, work, room, in_order)
+        workspace = self._held.account.workspace
+        claimed = claims.take(self._held, workspace, work, room, self._in_order_with(work))
         self._preparer.load(claimed)
         now = timezone.now()
         kept_back = {c.id: v for c in claimed if (v := self._keep_back(workspace, c, now))}
@@ -80,6 +82,13 @@ class Outbox:
         if unprepared:
             self.uploads.forgive()
         return len(claimed) == room and not (unprepared and self.uploads.busy)
+
+    def _in_order_with(self, work: Work) -> list[int]:
+        """Replies and one-to-one messages share an order, while the daily limit lets both go."""
+        if not work.pressing:
+            return [work.stream] if work.stream < 0 else []
+        closed = limits.left_today(self._held.account) == 0
+        return [Stream.REPLIES.value] if closed else [Stream.REPLIES.value, Stream.DIRECT.value]
 
     def _keep_back(self, workspace: Workspace, claim: Claim, now: datetime) -> Verdict | None:
         if claim.refusal:
@@ -118,7 +127,7 @@ class Outbox:
         try:
             return self._preparer.request(claim, work.action, paid=paid)
         except Uploading:
-            # Other single sends pass it meanwhile. A campaign's rows all wait, and keep their places.
+            # Other single sends pass it meanwhile. A campaign's rows all wait in their places.
             return verdicts.release(claim, until=now + _UPLOAD_PAUSE if work.stream < 0 else None)
         except ContentError as error:
             return verdicts.end(claim, "skipped", error.code)

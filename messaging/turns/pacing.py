@@ -1,4 +1,4 @@
-"""How much may be claimed now, so that it can all start within a second; and which chats must rest."""
+"""How much may be claimed, so that it all starts within a second; and which chats must rest."""
 
 import math
 import time
@@ -30,7 +30,7 @@ class Pacer:
             held.telegram.hold_until(time.monotonic() + pause)
 
     def wait(self, gap: float, ahead: int | None) -> float:
-        """Seconds until claiming makes sense. `ahead`: it passes all but that many in the window."""
+        """Seconds until a claim is worth it. `ahead`: it passes all but that many in the window."""
         return self._start(gap, ahead) - LOW_WATER - time.monotonic()
 
     def room(self, gap: float, ahead: int | None) -> int:

@@ -1,6 +1,5 @@
 """The loop of a turn: collect, store, look for work, claim."""
 
-import math
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -16,17 +15,13 @@ from accounts.mtproto.outcomes import CLOSES_WINDOW, Kind
 from accounts.mtproto.updates import Batch, Cursor
 from accounts.workspaces.jobs import OUTAGES
 from accounts.workspaces.queues import shutting_down
-from messaging import waking
-from messaging.models import Stream
 from messaging.turns import intake, pacing, records, survey
+from messaging.turns.agenda import Agenda
 from messaging.turns.consequences import Answered
 from messaging.turns.outbox import Outbox
-from messaging.turns.survey import Work
 
 _BUSY_TICK = 0.25
 _IDLE_TICK = 1.0
-_BUSY_SURVEY = 0.5
-_IDLE_SURVEY = 60.0
 #: How long a turn that is ending waits for answers. What is still out by then is in doubt.
 _LAST_ANSWERS = 3.0
 #: Work due this soon is worth staying for: reconnecting for it would cost more.
@@ -41,11 +36,8 @@ class Serving:
         self._finished = finished
         self._holding = Holding.objects.get(account=held.account)
         self._outbox = Outbox(held, self._holding)
-        self._works: list[Work] = []
-        self._surveyed = self._worked = time.monotonic()
-        #: Streams that had nothing to claim, until something changes.
-        self._dry: set[int] = set()
-        self._served: dict[int, float] = {}
+        self._agenda = Agenda()
+        self._worked = time.monotonic()
         self._unrecorded: list[Answered] = []
         self.caught_up = False
 
@@ -53,12 +45,16 @@ class Serving:
     def uploading(self) -> bool:
         return self._outbox.uploads.busy
 
+    @property
+    def _may_send(self) -> bool:
+        return self.caught_up and not self._held.account.waiting
+
     def idle_for(self) -> float:
         """Seconds since it last had work; -1 while it has some, or soon will."""
         soon = timezone.now() + _SOON
         if self._held.nudged or self._outbox.outstanding or not self.caught_up:
             return -1
-        if any(work.due_at <= soon for work in self._works):
+        if any(work.due_at <= soon for work in self._agenda.works):
             return -1
         return time.monotonic() - self._worked
 
@@ -90,25 +86,22 @@ class Serving:
             trouble.heed(held.account, failure)
         if failure or not held.telegram.connected or held.wanted or shutting_down.is_set():
             return False
-        self._survey_if_due()
+        if held.nudged or self._agenda.stale:
+            self._survey()
         if held.account.state != Account.State.ACTIVE:
             return False
-        if self.caught_up:
+        if self._may_send:
             self._fill()
         return not self._finished(self)
 
     def _timeout(self) -> float:
-        if self._held.nudged:
+        agenda, outbox, now = self._agenda, self._outbox, timezone.now()
+        # Read first: one that ran out after the look for room would be slept through.
+        waits = [max((w.due_at - now).total_seconds(), outbox.wait(w)) for w in agenda.works]
+        if self._held.nudged or (self._may_send and any(map(outbox.room, agenda.ready()))):
             return 0
-        now = timezone.now()
-        waits = [_BUSY_TICK if self._outbox.outstanding or self._dry else _IDLE_TICK]
-        for work in self._works if self.caught_up else []:
-            wait = max((work.due_at - now).total_seconds(), self._outbox.wait(work))
-            if wait > 0:
-                waits.append(wait)
-            elif work.stream not in self._dry and self._outbox.room(work):
-                return 0
-        return min(waits)
+        tick = _BUSY_TICK if outbox.outstanding or agenda.unsettled else _IDLE_TICK
+        return min([tick, *(wait for wait in waits if wait > 0)])
 
     def _collect(self, timeout: float) -> None:
         connection.close()  # Back to the pool: a process has far more turns than connections.
@@ -137,61 +130,31 @@ class Serving:
             self._worked = time.monotonic()
         # Anything but plain success may have queued work, or changed the account's limits.
         held.nudged |= bool(pinning or batch.updates or kinds - {Kind.DONE})
-        held.nudged |= bool(batch.answers and self._dry and not self._outbox.outstanding)
+        held.nudged |= bool(
+            batch.answers and self._agenda.unsettled and not self._outbox.outstanding
+        )
 
-    def _survey_if_due(self) -> None:
+    def _survey(self) -> None:
         held = self._held
-        interval = _BUSY_SURVEY if self._has_due_work() else _IDLE_SURVEY
-        if not held.nudged and time.monotonic() - self._surveyed < interval:
-            return
         held.nudged = False
-        self._surveyed = time.monotonic()
         fresh = Account.objects.select_related("workspace").filter(pk=held.account.pk).first()
         if fresh is None:
             raise intake.Superseded
         held.account = fresh
         found = survey.open_work([fresh]).get(fresh.pk, [])
-        works = [work for work in found if held.role.covers(work.role)]
-        for stream in {w.stream for w in self._works} - {w.stream for w in works}:
-            if stream > 0:
-                self._dry.add(stream)
-        self._settle_dry({work.stream for work in works})
-        self._works = works
-
-    def _settle_dry(self, with_work: set[int]) -> None:
-        """A mailing that this account has finished may be finished altogether."""
-        busy = {attempt.work.stream for attempt in self._outbox.outstanding.values()}
-        emptied = {stream for stream in self._dry - with_work if stream > 0}
-        for stream in emptied - busy:
-            waking.settle_soon(stream)
-        self._dry = emptied & busy
-
-    def _has_due_work(self) -> bool:
-        now = timezone.now()
-        return bool(self._dry) or any(work.due_at <= now for work in self._works)
+        self._agenda.renew(
+            [work for work in found if held.role.covers(work.role)],
+            in_flight=(attempt.work for attempt in self._outbox.outstanding.values()),
+        )
 
     def _fill(self) -> None:
-        account, now = self._held.account, timezone.now()
-        if account.waiting:
-            return
-        due = [w for w in self._works if w.due_at <= now and w.stream not in self._dry]
-        for work in sorted(due, key=lambda w: (w.rank, self._served.get(w.stream, -math.inf))):
-            if not (room := self._outbox.room(work)):
-                continue
-            self._served[work.stream] = time.monotonic()
-            if self._outbox.fill(account.workspace, work, room, self._in_order_with(work)):
-                # It has more, so nothing of lower rank gets what room its refused rows left.
-                if not work.pressing:
+        for work in self._agenda.ready():
+            if room := self._outbox.room(work):
+                has_more = self._outbox.fill(work, room)
+                self._agenda.note_claim(work, has_more=has_more)
+                # Nothing of lower rank gets the room that its refused rows left.
+                if has_more and not work.pressing:
                     return
-            else:
-                self._dry.add(work.stream)
-
-    def _in_order_with(self, work: Work) -> list[int]:
-        """Replies and one-to-one messages share an order, while the daily limit lets both go."""
-        if not work.pressing:
-            return [work.stream] if work.stream < 0 else []
-        closed = limits.left_today(self._held.account) == 0
-        return [Stream.REPLIES.value] if closed else [Stream.REPLIES.value, Stream.DIRECT.value]
 
     def _wind_down(self) -> None:
         telegram = self._held.telegram

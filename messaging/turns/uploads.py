@@ -64,7 +64,9 @@ class Uploads:
             try:
                 self._keep(media_id, self._running.pop(media_id).result())
             except TelegramError as error:
-                self._failures[media_id] = error.outcome
+                # A wait is the account's. Kept, it would begin again when the file is next wanted.
+                if error.outcome.kind is not Kind.ACCOUNT_WAIT:
+                    self._failures[media_id] = error.outcome
                 troubles.append(error.outcome)
             except Exception:  # Each storage backend has errors of its own.
                 log.exception("Media %s could not be read or stored.", media_id)
