@@ -39,7 +39,6 @@ class Telegram:
         With `listen` off the connection only sends, and leaves the account's updates to others.
         """
         self.target = target
-        self.visits: dict[int, Session] = {}  # keys for the other data centres, which hold files
         self._right = Right(right_until)
         self._timings = timings
         self._listen = listen

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 from pyrogram import raw
@@ -21,6 +22,7 @@ from accounts.mtproto.errors import disconnected, refusal
 from accounts.mtproto.greeting import open_connection
 from accounts.mtproto.outcomes import Kind, Outcome, TelegramError
 from accounts.mtproto.requests import FileInfo, MediaRef
+from accounts.mtproto.values import Session
 from accounts.mtproto.wire import KEY_UNKNOWN
 
 _PART = 512 * 1024
@@ -173,13 +175,19 @@ def _file_connection(telegram: Telegram, dc_id: int) -> Iterator[Connection]:
         if error.outcome.kind is not Kind.LOGGED_OUT or (home and error.outcome != KEY_UNKNOWN):
             raise
         # Another server forgetting us says nothing of the account's own session.
-        telegram.visits.pop(dc_id, None)
+        _visits(telegram.session).pop(dc_id, None)
         raise TelegramError(disconnected(error.outcome.reason)) from error
 
 
+@lru_cache(maxsize=1024)
+def _visits(home: Session) -> dict[int, Session]:
+    """Keys for other data centres. They outlast a lease, as making many brings long waits."""
+    return {}
+
+
 async def _open(telegram: Telegram, dc_id: int) -> Connection:
-    dialler = telegram.dialler
-    session = telegram.session if dc_id == telegram.session.dc_id else telegram.visits.get(dc_id)
+    dialler, visits = telegram.dialler, _visits(telegram.session)
+    session = telegram.session if dc_id == telegram.session.dc_id else visits.get(dc_id)
     if session:
         return await open_connection(dialler, session, listen=False, media=True)
     permit = await telegram.connection.ask(raw.functions.auth.ExportAuthorization(dc_id=dc_id))
@@ -192,5 +200,5 @@ async def _open(telegram: Telegram, dc_id: int) -> Connection:
     except TelegramError:
         await connection.wire.close()
         raise
-    telegram.visits[dc_id] = session
+    visits[dc_id] = session
     return connection

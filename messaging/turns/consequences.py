@@ -50,6 +50,8 @@ def apply(account: Account, answered: Sequence[Answered], moved: Container[int])
 
 def _heed(account: Account, attempt: Attempt, answer: Answer) -> None:
     claim, outcome = attempt.claim, answer.outcome
+    # Pins, edits, deletions and Stories need other rights than posting does.
+    sending = type(attempt.request) is Send
     written_at = datetime.fromtimestamp(answer.written_at, UTC) if answer.written_at else None
     trouble.heed(account, outcome, written_at=written_at)
     if outcome.kind is Kind.UNPAID:
@@ -58,10 +60,8 @@ def _heed(account: Account, attempt: Attempt, answer: Answer) -> None:
         return
     elif outcome.kind in _UNREACHABLE and claim.is_person:
         consent.found_unreachable(account, claim.destination_id, _UNREACHABLE[outcome.kind])
-    elif outcome.kind is Kind.CHAT_FORBIDDEN and not claim.is_person:
-        # Pins, edits, deletions and Stories need rights of their own.
-        if type(attempt.request) is Send:
-            rights.lose(account, claim.destination_id, outcome.reason)
+    elif outcome.kind is Kind.CHAT_FORBIDDEN and not claim.is_person and sending:
+        rights.lose(account, claim.destination_id, outcome.reason)
 
 
 def _rest_chat(account: Account, claim: Claim, answer: Answer) -> None:

@@ -12,7 +12,7 @@ from accounts.mtproto.outcomes import Kind
 from accounts.mtproto.requests import Body, DeleteStory, FileInfo, PostStory
 from accounts.mtproto.updates import PrivateMessage
 from accounts.mtproto.values import Peer
-from tests.accounts.mtproto.holder import failure_of, send
+from tests.accounts.mtproto.holder import Holder, failure_of, send
 
 
 def upload(holder, data, kind="document"):
@@ -108,6 +108,20 @@ def test_a_file_is_fetched_from_the_data_centre_that_holds_it(sandbox, held_bot)
     misplaced = dataclasses.replace(held.ref, dc_id=2)
     assert {len(download(held_bot, ref)) for ref in (held.ref, misplaced)} == {held.file.size}
     assert sandbox.violations() == []
+
+
+def test_a_key_for_another_data_centre_serves_the_next_holder_too(sandbox, held_bot, new_telegram):
+    held_bot.follow()
+    sandbox.say(5, held_bot.account, media="document", file_dc=4)
+    ref = held_bot.heard(PrivateMessage)[0].attachment.ref
+    first = download(held_bot, ref)
+    held_bot.telegram.close()
+    sandbox.fault(held_bot.account, method="auth.exportAuthorization", error="FLOOD_WAIT_900")
+
+    successor = Holder(new_telegram(sandbox.target))
+    successor.telegram.connect(held_bot.telegram.session)
+
+    assert download(successor, ref) == first
 
 
 def test_a_story_is_posted_viewed_and_deleted(sandbox, held_user):

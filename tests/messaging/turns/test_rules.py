@@ -9,7 +9,7 @@ from django.utils import timezone
 from accounts.workspaces.models import Alert, Workspace
 from messaging import mailings, quiet_hours, singles
 from messaging.content import Message
-from messaging.models import LogEntry
+from messaging.models import Delivery, LogEntry
 from tests.support.sending import mail, states
 
 
@@ -149,6 +149,19 @@ def test_a_removed_accounts_deliveries_end_and_move_to_no_other(
     workers.drain(until=lambda: states(mailing) == {("cancelled", "account_removed"): 3})
 
     assert texts(sandbox, bot) == texts(sandbox, other) == []
+
+
+def test_a_refused_pin_leaves_the_chat_open_to_messages(bot, administer, sandbox, workers):
+    chat = administer(bot)
+    sandbox.fault(
+        bot.telegram_id, method="messages.updatePinnedMessage", error="CHAT_ADMIN_REQUIRED"
+    )
+    mail(bot, [chat], {"text": "News", "pinned": True})
+
+    workers.drain(until=Delivery.objects.filter(reason="CHAT_ADMIN_REQUIRED").exists)
+
+    assert chat.rights.get().can_post
+    assert not Alert.objects.exists()
 
 
 def test_the_database_refuses_to_change_the_log(bot, subscribe, workers):
