@@ -1,7 +1,7 @@
 BIN := .venv/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help setup demo test lint chaos bench check-wheel constraints
+.PHONY: help setup demo test lint chaos bench screenshots check-wheel constraints
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' Makefile | while read -r name text; do \
@@ -25,6 +25,9 @@ chaos: setup ## send through injected faults, and check that each message arrive
 
 bench: setup ## measure speed and memory against their targets
 	@exec $(BIN)/python -m benchmarks $(ARGS)
+
+screenshots: setup ## retake the README's pictures; with ARGS="--all FOLDER", every main page
+	@exec $(BIN)/python -m scripts.screenshots $(ARGS)
 
 check-wheel: setup ## install from a wheel and from git, outside the checkout, and run the demo
 	@scripts/check-wheel

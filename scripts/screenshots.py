@@ -85,7 +85,7 @@ def take_all(page, stack, folder):
     listed = page.eval_on_selector_all("#sidebar nav a", "all => all.map(a => a.pathname)")
     for path in [*listed, composer(stack)]:
         take(page, path, folder)
-        if row := page.query_selector("#result_list tbody a, #main a[href*='/inbox/'][id]"):
+        if row := page.query_selector("#result_list tbody a, a.inbox-row"):
             take(page, row.get_attribute("href"), folder)
     print(folder)
 

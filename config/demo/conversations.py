@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from config.demo.audience import EARLIER, Lists
+from config.demo.audience import EARLIER
 from config.demo.bots import Bot
 from config.demo.clients import Stack, wait_until
 
+_NEWCOMERS = dict(enumerate(["Marta", "Idris", "Chloe", "Bruno"], EARLIER.stop))
+_SCANNED = "/start table-card"
 _HOURS = "We are open from Tuesday to Sunday, 13:00 to 23:00."
 _QUESTION = "Is there anything vegetarian at the tasting?"
 _ANSWER = "Yes, every plate has a vegetarian twin. Shall I keep you a seat?"
@@ -20,7 +22,7 @@ _SAID = [
 ]
 
 
-def prepare(stack: Stack, lists: Lists) -> None:
+def prepare(stack: Stack) -> None:
     rule = {"keywords": ["hours", "opening hours"], "reply": {"text": _HOURS}}
     stack.api.ensure("keyword-rules/", name="Opening hours", **rule)
     stack.api.ensure("saved-replies/", name="Table kept", text="Your table is kept. See you soon!")
@@ -28,6 +30,9 @@ def prepare(stack: Stack, lists: Lists) -> None:
 
 def talk(stack: Stack, bot: Bot) -> None:
     heard = {(message["from"], message["text"]) for message in bot.heard()}
+    if new := [person for person in _NEWCOMERS if (person, _SCANNED) not in heard]:
+        stack.sandbox.post("people", people=[{"id": p, "first_name": _NEWCOMERS[p]} for p in new])
+        bot.hear(new, _SCANNED)
     for person, text in zip(EARLIER, _SAID, strict=False):
         if (person, text) not in heard:
             bot.hear([person], text)

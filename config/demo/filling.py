@@ -9,7 +9,8 @@ def run(stack: Stack) -> None:
     if bot is None:
         raise DemoError("The demo's bot is not connected. Run `pregon demo`.")
     lists = audience.fill(stack, bot)
-    conversations.prepare(stack, lists)
+    conversations.prepare(stack)
+    planning.start_sequence(stack, bot)
     planning.plan(stack, bot, lists)
     planning.send_invitation(stack, bot, lists)
     conversations.talk(stack, bot)

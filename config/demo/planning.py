@@ -1,4 +1,4 @@
-"""A template, campaigns that wait, and one that goes out and is clicked on."""
+"""A template, a sequence, campaigns that wait, and one that goes out and is clicked on."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -25,6 +25,21 @@ _BRUNCH = {
     "buttons": [[_BOOK]],
 }
 _CONFIRMATION = "Your table for {{ guests }} is booked for {{ time }}, {{ first_name }}."
+_SERIES = {
+    3600: "Welcome aboard, {{ first_name }}. Write “hours” at any time to see when we are open.",
+    3 * 86400: "Show this message on your next visit, and dessert is on us.",
+}
+
+
+def start_sequence(stack: Stack, bot: Bot) -> None:
+    sequence = stack.api.ensure(
+        "sequences/", name="Welcome series", account=bot.account, trigger="subscription"
+    )
+    if sequence["status"] == "draft":
+        path = f"sequences/{sequence['id']}/"
+        for delay, text in _SERIES.items():
+            stack.api.ensure(f"{path}steps/", delay_seconds=delay, message={"text": text})
+        stack.api.post(f"{path}start/")
 
 
 def plan(stack: Stack, bot: Bot, lists: Lists) -> None:

@@ -26,6 +26,9 @@ def demo(home: Home, *, then_exit: bool) -> int:
         verdict = int(failed)
         if failed:
             _say(f"The demo failed. The logs are in {stack.layout.state.logs}.")
+        elif not then_exit:
+            _say("Filling the console with sample data.")
+            stack.run("config", "demo_data", stdin=stack.details)
         if not then_exit:
             _stay_up(stack)
     return verdict

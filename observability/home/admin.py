@@ -103,6 +103,7 @@ def _steps(request: HttpRequest, checklist: Checklist) -> list[dict[str, Any]]:
         {
             "label": _("Send a test"),
             "text": _("Write a campaign, and send it to yourself before anybody else."),
+            "href": may(request, Role.EDITOR) and reverse("admin:campaigns_campaign_add"),
             "done": checklist.tested,
         },
     ]
