@@ -27,9 +27,9 @@ app.set_default()
 
 @signals.celeryd_after_setup.connect
 def _load_the_client(**_: Any) -> None:
-    """kurigram takes a second to load, which a worker's first message should not wait for."""
-    sending = {queues.Queue.HIGH, queues.Queue.NORMAL, queues.Queue.LISTEN}
-    if sending & set(app.amqp.queues.consume_from):
+    """kurigram takes a second to load, which a first message or login should not wait for."""
+    waited_for = {queues.Queue.HIGH, queues.Queue.NORMAL, queues.Queue.LISTEN, queues.Queue.SYNC}
+    if waited_for & set(app.amqp.queues.consume_from):
         import_module("accounts.mtproto.client")
 
 
