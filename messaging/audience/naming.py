@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from accounts.workspaces import events
 from accounts.workspaces.actors import Actor
 from accounts.workspaces.errors import Conflict
-from messaging.audience.models import Segment, Topic
+from accounts.workspaces.models import Owned
 
-Named = TypeVar("Named", Segment, Topic)
+Named = TypeVar("Named", bound=Owned)
 
 
 def save_named(row: Named, changes: Mapping[str, Any], *, by: Actor) -> Named:
@@ -21,7 +21,7 @@ def save_named(row: Named, changes: Mapping[str, Any], *, by: Actor) -> Named:
     try:
         with transaction.atomic():
             row.save()
-            events.record(kind, row, by=by, name=row.name)
+            events.record(kind, row, by=by, name=str(row))
     except IntegrityError:
         detail = _("This name is taken. Choose another.")
         raise Conflict(detail, code="exists", field="name") from None

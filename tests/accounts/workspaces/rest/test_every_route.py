@@ -14,11 +14,15 @@ from schemathesis import GenerationMode
 from accounts.workspaces import outbound, sql
 from accounts.workspaces.models import Owned
 from accounts.workspaces.scoping import within
+from messaging.audience.chats.models import Chat
+from messaging.models import Delivery
 from tests.support.samples import SAMPLES
 
 OURS, THEIRS = 1_000_000, 2_000_000
 MARK = "confidential"
 OWNED = [model for model in apps.get_models() if issubclass(model, Owned)]
+#: How far from the first id a route's row is, where its table also holds rows of another kind.
+PLACES = {}
 
 
 @pytest.fixture(autouse=True)
@@ -35,9 +39,8 @@ def furnish(workspace, first_id, mark):
         "SELECT setval(oid, %(id)s, false) FROM pg_class WHERE relkind = 'S'", {"id": first_id}
     )
     with within(workspace.pk):
-        for model, make in SAMPLES.items():
-            if model in OWNED:
-                make(workspace, mark)
+        made = {model: make(workspace, mark) for model, make in SAMPLES.items() if model in OWNED}
+    PLACES.update(chats=made[Chat].pk - first_id, messages=made[Delivery].pk - first_id)
 
 
 def rows_of(workspace):
@@ -57,8 +60,9 @@ def operations(schema):
     return sorted(found, key=lambda each: each[0] == "delete")
 
 
-def at(path, row_id):
-    return re.sub(r"\{\w+\}", str(row_id), path)
+def at(path, first_id):
+    place = PLACES.get(path.split("/")[3], 0)
+    return re.sub(r"\{\w+\}", str(first_id + place), path)
 
 
 def fillings(shape, schema, depth=0):
