@@ -83,6 +83,12 @@ class Delivery(Owned):
                 condition=Q(status="queued"),
                 name="delivery_due",
             ),
+            # No other index gives the order in which retries are claimed, so the planner takes it.
+            models.Index(
+                fields=["account", "stream", "failures", "due_at", "id"],
+                condition=Q(status="queued", failures__gt=0),
+                name="delivery_retry",
+            ),
             # Rows that can hold up another to the same chat.
             models.Index(
                 fields=["account", "destination", "id"],
