@@ -43,10 +43,15 @@ def resume(campaign: Campaign, *, by: Actor) -> None:
             events.record("campaign.correction_resumed", campaign, by=by)
         elif campaign.status == Status.DRAFT:
             raise states.refuse(campaign, _("Launch it."))
-        elif campaign.over and all(each.status != Mailing.Status.SENDING for each in held):
+        # One that is done passes: the messages in flight may have finished it during its pause.
+        elif campaign.status == Status.CANCELLED and not any(map(_is_sending, held)):
             raise states.refuse(campaign, _("There is nothing to resume."))
         for mailing in _stopped(held):
             mailings.resume(mailing)
+
+
+def _is_sending(mailing: Mailing) -> bool:
+    return mailing.status == Mailing.Status.SENDING
 
 
 def _stopped(held: list[Mailing]) -> list[Mailing]:

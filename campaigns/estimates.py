@@ -71,7 +71,7 @@ def result(preflight: Preflight) -> Result:
         detail=preflight.detail,
         outdated=preflight.revision != campaign.revision,
         recipients=preflight.recipients,
-        failing=_outcomes("failed", preflight.failing),
+        failing=_outcomes("skipped", preflight.failing),
         excluded=_outcomes("skipped", preflight.excluded),
         findings=[each for kind in kinds for each in findings.filter(kind=kind)[:FIRST_FINDINGS]],
         quota=QuotaUse(needed, remaining, remaining is None or needed <= remaining),

@@ -74,6 +74,12 @@ def test_a_campaign_to_nobody_is_done(bot, workers):
     assert finish(launch(bot), workers).status == "done"
 
 
+def test_resuming_one_that_is_done_changes_nothing(bot, workers):
+    campaign = finish(launch(bot), workers)
+    control.resume(campaign, by=ANN)
+    assert history(campaign)[-1] == ("done", "")
+
+
 def test_retry_sends_only_to_those_it_failed_for(bot, subscribe, sandbox, workers):
     people = subscribe(bot, 4)
     sandbox.fault(bot.telegram_id, error="PEER_ID_INVALID", to=people[1].telegram_id)
