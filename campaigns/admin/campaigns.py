@@ -46,6 +46,7 @@ class CampaignAdmin(LaunchPages, Steering, Records, Panels):
     ordering = ["-id"]
     search_fields = ["name"]
     actions = None
+    change_list_template = "campaigns/list.html"
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changes = super().get_changelist_instance(request)

@@ -15,12 +15,13 @@ from campaigns.models import Campaign
 from messaging.audience.models import Segment
 from messaging.composer import previews, problems
 from messaging.content import Message
-from messaging.models import Mailing
+from messaging.models import Mailing, Media
 
 
 def facts(campaign: Campaign) -> Pairs:
     audience = audiences.of(campaign)
     senders = Account.objects.filter(pk__in=audience.account_ids)
+    story = campaign.story or {}
     share = {"percent": campaign.test_percent, "minutes": campaign.test_minutes}
     pairs: Pairs = [
         (_("To"), ", ".join(_recipients(audience)) or _("Nobody yet")),
@@ -35,7 +36,8 @@ def facts(campaign: Campaign) -> Pairs:
         (_("Clicks are counted"), campaign.track_links),
         (_("UTM tags"), ", ".join(f"{name}={value}" for name, value in campaign.utm.items())),
         (_("A/B test"), share["percent"] and _("%(percent)d%%, for %(minutes)d minutes") % share),
-        (_("With a Story"), campaign.story is not None),
+        (_("Story"), Media.objects.filter(pk=story.get("media", 0)).first()),
+        (_("Its caption"), story.get("caption")),
         (_("Approved by"), campaign.approved_by),
         (_("Started"), campaign.started_at),
         (_("Finished"), campaign.finished_at),

@@ -109,7 +109,8 @@ class Editor {
   async ask(url, { query, body }) {
     const data = body && new FormData();
     for (const [key, value] of Object.entries(body ?? {})) data.set(key, value);
-    data?.set("csrfmiddlewaretoken", this.form.elements.csrfmiddlewaretoken.value);
+    const guards = new FormData(this.form);
+    for (const key of ["csrfmiddlewaretoken", "_workspace"]) if (guards.has(key)) data?.set(key, guards.get(key));
     try {
       const response = await fetch(data ? url : `${url}?${new URLSearchParams(query)}`, data && { method: "POST", body: data });
       return await response.json();

@@ -1,0 +1,53 @@
+import json
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from tests.support.campaigns import enrol, idle_account
+
+FILES = "/admin/composer/files/"
+
+
+def preview(console, message, **given):
+    return console.post(
+        "/admin/composer/preview/", {"message": json.dumps(message), **given}
+    ).json()
+
+
+def test_it_is_made_for_the_chosen_contact_in_their_language(console, sender):
+    enrol(sender, first_name="Ann")
+    [pau] = enrol(sender, first_name="<Pau>", language="es-mx")
+    message = {
+        "text": "Hi {{ first_name }}",
+        "translations": {"es": {"text": "Hola {{ first_name }}"}},
+    }
+    assert "Hi Ann" in preview(console, message)["html"]
+    assert "Hola &lt;Pau&gt;" in preview(console, message, contact=pau.pk)["html"]
+
+
+def test_the_room_left_allows_for_a_caption_and_a_user_accounts_footer(console, workspace, photo):
+    assert preview(console, {"text": "Four", "media": [photo.pk]})["room"].startswith("1,020 ")
+    signed = preview(console, {"text": "x" * 4090}, account=idle_account(workspace, "user").pk)
+    assert "with its footer" in signed["problem"]
+
+
+def test_a_fault_comes_with_its_place(console):
+    message = {"text": "Hi", "format": "html", "translations": {"es": {"text": "Hola\n <b>"}}}
+    answer = preview(console, message)
+    assert answer["problem"].startswith("Version “es”: Line 2, column 2")
+    assert answer["at"] == {"language": "es", "line": 2, "column": 2}
+
+
+def test_another_workspace_gets_neither_a_file_nor_a_contact(
+    console_as, other_workspace, sender, photo
+):
+    [ann], rival = enrol(sender, first_name="Ann"), console_as("owner", other_workspace)
+    assert "no media file" in preview(rival, {"media": [photo.pk]})["problem"]
+    assert "Ann" not in preview(rival, {"text": "Hi {{ first_name }}"}, contact=ann.pk)["html"]
+
+
+def test_a_refused_upload_is_named_and_a_kept_one_is_found(console, photo):
+    answer = console.post(FILES, {"file": SimpleUploadedFile("empty.txt", b"")}).json()
+    assert answer["problem"].startswith("empty.txt: ")
+    assert [each["id"] for each in console.get(FILES, {"q": photo.name}).json()["found"]] == [
+        photo.pk
+    ]
