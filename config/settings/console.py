@@ -6,6 +6,8 @@ CONSOLE_APPS = [
     "django.contrib.admin",
 ]
 
+FORMAT_MODULE_PATH = "accounts.workspaces.console.formats"
+
 UNFOLD = {
     "SITE_TITLE": "Pregon",
     "SITE_HEADER": "Pregon",
