@@ -9,6 +9,7 @@ from accounts.logins import credentials, problems
 from accounts.models import Account, FloodEpisode, Login
 from accounts.models.account import STATUSES
 from accounts.workspaces.errors import Refusal
+from accounts.workspaces.rest.fields import NumberField
 from accounts.workspaces.rest.serializers import ModelSerializer, Serializer
 
 
@@ -123,7 +124,7 @@ class LoginPasswordSerializer(Serializer):
 
 
 class CooldownSerializer(Serializer):
-    hours = serializers.FloatField(help_text="From now until the cooldown ends.")
+    hours = NumberField(help_text="From now until the cooldown ends.")
 
 
 class FloodEpisodeSerializer(ModelSerializer[FloodEpisode]):

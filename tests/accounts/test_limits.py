@@ -54,6 +54,7 @@ def reply(account, contact):
         ("bot", 0, False),
         ("bot", -1, False),
         ("bot", "NaN", False),
+        ("bot", True, False),
         ("user", 1, True),
         ("user", 2, False),
     ],

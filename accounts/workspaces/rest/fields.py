@@ -1,4 +1,4 @@
-"""Serializer fields for ids."""
+"""Serializer fields for ids and numbers."""
 
 import re
 from typing import Any, TypeVar, cast
@@ -26,6 +26,15 @@ def whole_number(value: object) -> int | None:
     if isinstance(value, str) and _DIGITS.fullmatch(value.strip()):
         return int(value)
     return None
+
+
+class NumberField(serializers.FloatField):
+    """Python would read `true` as 1."""
+
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool):
+            self.fail("invalid")
+        return super().to_internal_value(data)
 
 
 class TelegramIdField(serializers.IntegerField):

@@ -5,14 +5,14 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import Any, TypeVar
 
-from django.db.models import Model
+from django.db.models import FloatField, Model
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from accounts.workspaces.errors import Refusal
 from accounts.workspaces.rest import parsing, text
-from accounts.workspaces.rest.fields import RelatedField
+from accounts.workspaces.rest.fields import NumberField, RelatedField
 
 M = TypeVar("M", bound=Model)
 
@@ -58,3 +58,7 @@ class Serializer(serializers.Serializer[Any]):
 
 class ModelSerializer(Serializer, serializers.ModelSerializer[M]):
     serializer_related_field = RelatedField
+    serializer_field_mapping = {
+        **serializers.ModelSerializer.serializer_field_mapping,
+        FloatField: NumberField,
+    }
