@@ -1,5 +1,7 @@
 """The Celery app."""
 
+import atexit
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -23,6 +25,12 @@ app.conf.beat_schedule = queues.SCHEDULE
 app.autodiscover_tasks()
 # Jobs are published through `current_app`, which is per thread unless there is a default.
 app.set_default()
+
+
+@signals.worker_init.connect
+def _exit_quickly(**_: Any) -> None:
+    """Collecting kurigram's thousands of classes would take a second at every stop."""
+    atexit.register(gc.freeze)
 
 
 @signals.celeryd_after_setup.connect

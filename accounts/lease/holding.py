@@ -78,7 +78,9 @@ def lease(account: Account, role: Role = Role.JOB, *, patience: float = 0) -> It
     The client is not connected yet: call `connect`, or for a login `telegram.connect`.
     Never call it inside a transaction.
     """
-    # Loaded before any clock runs, and only in processes that hold accounts.
+    # Loaded only in processes that hold accounts, before any clock runs, and without keeping one
+    # of the pool's connections from the other threads meanwhile.
+    connection.close()
     from accounts.mtproto.client import Telegram
 
     asked = time.monotonic()

@@ -4,8 +4,9 @@ import django.contrib.postgres.fields
 import django.contrib.postgres.indexes
 import django.db.models.deletion
 import django.db.models.functions.datetime
-import messaging.models.media
 from django.db import migrations, models
+
+import messaging.models.media
 
 
 class Migration(migrations.Migration):
