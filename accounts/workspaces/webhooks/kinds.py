@@ -24,6 +24,9 @@ VERBS = {
         "cancelled",
         "done",
         "deleted",
+        "winner_chosen",
+        "edit_done",
+        "recall_done",
     ),
     "contact": (
         "subscribed",
@@ -37,6 +40,11 @@ VERBS = {
     ),
     "message": ("received",),
     "link": ("clicked",),
+    "button": ("pressed",),
+    "story": ("published", "failed", "held", "deleted"),
+    "feed": ("failing",),
+    "import": ("done", "failed"),
+    "enrolment": ("created", "exited"),
     "account": (
         *("logged_in", "flood_wait", "cooldown", "halted"),
         *("resumed", "banned", "logged_out", "removed"),
