@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.conf import settings
@@ -25,11 +25,16 @@ MOST_IN_AN_HOUR = 100
 class Issued:
     invitation: Invitation
     link: str
-    emailed: bool
+    emailed: bool = False
 
 
 def invite(workspace: Workspace, email: str, role: str, *, by: Actor) -> Issued:
-    """Replaces any earlier invitation to the address. Call it outside any transaction."""
+    """Issues an invitation and emails it. Call it outside any transaction."""
+    return send(issue(workspace, email, role, by=by))
+
+
+def issue(workspace: Workspace, email: str, role: str, *, by: Actor) -> Issued:
+    """Replaces any earlier invitation to the address."""
     email = email.lower()
     _check(workspace, email)
     token = secrets.token_urlsafe(32)
@@ -42,8 +47,12 @@ def invite(workspace: Workspace, email: str, role: str, *, by: Actor) -> Issued:
     with transaction.atomic():
         invitation = Invitation.objects.update_or_create(terms, workspace=workspace, email=email)[0]
         events.record("invitation.sent", invitation, by=by, email=email, role=role)
-    link = settings.BASE_URL + reverse("admin:join", args=[token])
-    return Issued(invitation, link, _email(invitation, link))
+    return Issued(invitation, settings.BASE_URL + reverse("admin:join", args=[token]))
+
+
+def send(issued: Issued) -> Issued:
+    """Call it outside any transaction."""
+    return replace(issued, emailed=_email(issued.invitation, issued.link))
 
 
 def _check(workspace: Workspace, email: str) -> None:

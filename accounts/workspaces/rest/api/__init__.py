@@ -1,4 +1,5 @@
 from accounts.workspaces.rest.api.keys import Keys
+from accounts.workspaces.rest.api.members import Invitations, Members
 from accounts.workspaces.rest.api.records import Alerts, Events
 from accounts.workspaces.rest.api.workspace import CurrentUsage, CurrentWorkspace
 from accounts.workspaces.rest.views import Routes
@@ -6,6 +7,8 @@ from accounts.workspaces.rest.views import Routes
 routes: Routes = [
     ("keys", Keys),
     ("workspace", CurrentWorkspace),
+    ("members", Members),
+    ("invitations", Invitations),
     ("usage", CurrentUsage),
     ("events", Events),
     ("alerts", Alerts),

@@ -1,6 +1,11 @@
 from django_filters import IsoDateTimeFilter
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
+from accounts.workspaces.access import workspace_changes
 from accounts.workspaces.models import Alert, Event
 from accounts.workspaces.rest import filters
 from accounts.workspaces.rest.serializers import ModelSerializer
@@ -50,3 +55,10 @@ class Alerts(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Alert]):
     serializer_class = AlertSerializer
     filterset_class = AlertFilters
     ordering = ("-id",)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def dismiss(self, request: Request, pk: str) -> Response:
+        """Close an alert that has been dealt with."""
+        workspace_changes.dismiss(self.get_object(), by=self.actor)
+        return self.answer(self.get_object())

@@ -37,6 +37,14 @@ def test_a_time_filter_takes_any_offset_that_names_a_real_time(api):
     assert problem(api.get("events/", {"since": "0001-01-01T00:00+05:00"}))[0] == "since"
 
 
+def test_a_dismissed_alert_is_no_longer_open(api, workspace):
+    alerts.open_alert(workspace.pk, "new", "Look.")
+    (alert,) = api.every("alerts/")
+
+    assert api.post(f"alerts/{alert['id']}/dismiss/").json()["resolved_at"]
+    assert api.every("alerts/?open=true") == []
+
+
 def test_alerts_can_be_narrowed_to_the_open_ones(api, workspace):
     alerts.open_alert(workspace.pk, "old", "Over.")
     alerts.resolve("old")
