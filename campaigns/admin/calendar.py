@@ -57,7 +57,8 @@ def _runs(series: Campaign, start: datetime, end: datetime) -> Iterator[Entry]:
     end = min(end, series.expires_at or end)
     at = repeat.next_after(max(timezone.now(), max(start, series.send_at or start) - second))
     while at and at < end:
-        day, times = timezone.localdate(at), []
+        day = timezone.localdate(at)
+        times: list[datetime] = []
         tomorrow = _midnight(day + _DAY)
         while at and at < min(tomorrow, end) and len(times) <= MOST_RUNS_IN_A_DAY:
             times.append(timezone.localtime(at))

@@ -70,7 +70,12 @@ class Editor {
     this.part("contact").addEventListener("focus", () => this.findContacts(() => true), { once: true });
     this.part("search").addEventListener("input", settled((latest) => this.findContacts(latest)));
     this.part("file-search").addEventListener("input", settled((latest) => this.findFiles(latest)));
-    this.part("upload").addEventListener("change", ({ target }) => this.upload(target));
+    // Unfold listens to every file input, and fails on one that is not its own.
+    this.root.addEventListener("change", (event) => {
+      if (event.target !== this.part("upload")) return;
+      event.stopPropagation();
+      this.upload(event.target);
+    }, { capture: true });
     this.form.addEventListener("change", ({ target }) => {
       if (target.name && [this.words.sender, this.words.variables].includes(target.name)) this.refresh();
     });
