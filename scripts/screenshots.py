@@ -70,10 +70,12 @@ def composer(stack):
 def take_for_readme(page, stack):
     start_sending(stack)
     IMAGES.mkdir(exist_ok=True)
-    for name, path in {"home": "/admin/", "composer": composer(stack)}.items():
+    pictures = [("home", "/admin/", "progress"), ("composer", composer(stack), ".tg-bubble")]
+    for name, path, awaited in pictures:
         page.goto(path, wait_until="networkidle")
+        page.wait_for_selector(awaited)
         picture, file = Image.open(io.BytesIO(page.screenshot())), IMAGES / f"{name}.png"
-        picture.convert("RGB").quantize(dither=Image.Dither.NONE).save(file, optimize=True)
+        picture.convert("RGB").save(file, optimize=True)
         if file.stat().st_size > LARGEST:
             raise SystemExit(f"{file} is larger than {LARGEST:,} bytes.")
         print(file)
@@ -83,25 +85,21 @@ def take_all(page, stack, folder):
     """Each page in the sidebar, the first row of each list, and the composer."""
     start_sending(stack)
     listed = page.eval_on_selector_all("#sidebar nav a", "all => all.map(a => a.pathname)")
-    for path in [*listed, composer(stack)]:
-        take(page, path, folder)
+    for scheme, path in product(("light", "dark"), [composer(stack), *listed]):
+        # The console reads the scheme only as a page loads.
+        page.emulate_media(color_scheme=scheme)
+        take(page, path, folder / scheme)
         if row := page.query_selector("#result_list tbody a, a.inbox-row"):
-            take(page, row.get_attribute("href"), folder)
+            take(page, row.get_attribute("href"), folder / scheme)
     print(folder)
 
 
 def take(page, path, folder):
     name = path.partition("?")[0].removeprefix("/admin/").strip("/").replace("/", "-") or "home"
     page.goto(path, wait_until="networkidle")
-    for (size, viewport), scheme in product(SIZES.items(), ("light", "dark")):
+    for size, viewport in SIZES.items():
         page.set_viewport_size(viewport)
-        page.emulate_media(color_scheme=scheme)
-        page.wait_for_function(
-            "dark => document.documentElement.classList.contains('dark') === dark",
-            arg=scheme == "dark",
-        )
-        file = folder / f"{name}.{size}.{scheme}.png"
-        page.screenshot(path=file, full_page=True, animations="disabled")
+        page.screenshot(path=folder / f"{name}.{size}.png", full_page=True, animations="disabled")
     if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
         print(f"{path} is wider than a phone.")
 
