@@ -134,7 +134,6 @@ class LogAdmin(ReadOnlyAdmin[LogEntry]):
     section, icon, order = Section.SEND, "receipt_long", 70
     empty_text = _("Every attempt to send is recorded here, with Telegram's own message id.")
     list_display = ["at", "sent_to", "account", "result", "explanation", "telegram_ids"]
-    list_display_links = None
     list_select_related = ()
     ordering = ["-id"]
     sortable_by = ()

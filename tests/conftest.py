@@ -37,5 +37,11 @@ pytest_plugins = [
 ]
 
 
+def pytest_configure(config):
+    # A parallel worker that inherited it would load the settings before it has its own servers.
+    if config.getoption("numprocesses", None) and not hasattr(config, "workerinput"):
+        del os.environ["DJANGO_SETTINGS_MODULE"]
+
+
 def pytest_unconfigure():
     _home.cleanup()
