@@ -1,5 +1,6 @@
 """Walks the whole API by its schema, so a new route is covered as soon as it exists."""
 
+import json
 import re
 import socket
 
@@ -96,6 +97,8 @@ def bodies(operation, schema):
 
 
 def send(api, method, path, operation, body, form):
+    if form == "multipart":
+        body = {name: json.dumps(v) if isinstance(v, dict) else v for name, v in body.items()}
     if method != "get":
         return [getattr(api, method)(path, body, format=form)]
     numeric = [
