@@ -42,9 +42,3 @@ def deaf_queues(stack):
                 waiting = {probe: waiting[probe] for (probe,) in left}
             time.sleep(0.2)
     return sorted(waiting.values())
-
-
-def waiting_workers(stack):
-    """How many workers are asking Redis for a job just now."""
-    with redis.from_url(stack.info["redis_url"]) as server:
-        return sum(client["cmd"] == "brpop" for client in server.client_list())

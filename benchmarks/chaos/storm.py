@@ -18,7 +18,6 @@ from benchmarks.chaos.traffic import Traffic
 from tests.support.stack import Stack
 
 COPIES = {"high": 2, "normal": 2, "listen": 2}
-WORKERS = 10
 
 _OPEN = """
 SELECT (SELECT count(*) FROM messaging_delivery WHERE status = 'queued')

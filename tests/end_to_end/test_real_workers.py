@@ -15,6 +15,7 @@ import redis
 
 from benchmarks import seeding
 from benchmarks.chaos.storm import COPIES, Plan
+from benchmarks.chaos.traffic import insist
 from tests.support.stack import CHECKOUT, Stack, clean_environment
 
 pytestmark = pytest.mark.timeout(400)
@@ -31,13 +32,18 @@ def stack():
 
 
 class Broadcast:
-    """A campaign to a new bot's subscribers, which has begun to arrive."""
+    """A campaign to a new bot's subscribers that has begun, and trickles until it is checked."""
 
-    def __init__(self, stack, people=60, **campaign):
+    def __init__(self, stack, **campaign):
         self.stack = stack
-        self.bot = seeding.new_bot(stack, people)
+        self.bot = seeding.new_bot(stack, 60)
+        self.set_pace(2)
         self.path = f"campaigns/{seeding.launch(self.bot, 'News', **campaign)}/"
-        stack.wait_until(lambda: len(self.arrived()) >= 3, "the first messages")
+        stack.wait_until(self.arrived, "the first messages")
+
+    def set_pace(self, rate):
+        path = f"accounts/{self.bot.account}/"
+        insist(self.stack.api, "PATCH", path, {"messages_per_second": rate}).raise_for_status()
 
     def arrived(self):
         return self.stack.sandbox.get("/messages", **{"from": self.bot.telegram_id})["messages"]
@@ -65,6 +71,7 @@ class Broadcast:
             response = self.stack.api.request("GET", self.path)
             return response.ok and response.json()["status"] == "done"
 
+        self.set_pace(30)
         self.stack.wait_until(done, "the campaign", timeout=120)
         arrived = self.arrived()
         assert Counter(message["to"] for message in arrived) == Counter(self.bot.people)
@@ -121,16 +128,16 @@ def test_workers_that_race_for_an_account_never_connect_twice(stack):
 
 
 def test_a_killed_holder_is_succeeded(stack):
-    broadcast = Broadcast(stack, 120)
+    broadcast = Broadcast(stack)
 
     os.kill(broadcast.holder(), signal.SIGKILL)
 
-    assert len(broadcast.arrived()) < 120
+    assert len(broadcast.arrived()) < 60
     broadcast.ends_with_one_message_each()
 
 
 def test_a_holder_frozen_past_the_lease_keeps_the_account_and_thaws_harmlessly(stack):
-    broadcast = Broadcast(stack, 120)
+    broadcast = Broadcast(stack)
     holder, epoch = broadcast.holder(), broadcast.epoch()
 
     os.kill(holder, signal.SIGSTOP)
@@ -158,7 +165,7 @@ def test_emptying_redis_loses_nothing(stack):
 
 @pytest.mark.parametrize(("server", "how"), [("redis", "SIGKILL"), ("postgres", "SIGQUIT")])
 def test_a_server_restarts_in_mid_campaign(stack, server, how):
-    broadcast = Broadcast(stack, 120)
+    broadcast = Broadcast(stack)
 
     stack.signal(server, getattr(signal, how))
 
@@ -166,7 +173,7 @@ def test_a_server_restarts_in_mid_campaign(stack, server, how):
 
 
 def test_a_rolling_restart_hands_the_account_on_with_nothing_in_doubt(stack):
-    broadcast = Broadcast(stack, 200)
+    broadcast = Broadcast(stack)
     old = [broadcast.holder()]
     old += [pid for name in ("normal", "listen") for pid in stack.pids(name) if pid not in old]
 
@@ -202,8 +209,8 @@ def test_one_of_two_hosts_dies_and_the_other_finishes_its_campaign(stack, tmp_pa
     stack.halt("normal")
 
     with another_host(stack, tmp_path):
-        broadcast = Broadcast(stack, 150, message=message)
-    assert len(broadcast.arrived()) < 150
+        broadcast = Broadcast(stack, message=message)
+    assert len(broadcast.arrived()) < 60
     stack.resume("normal")
 
     broadcast.ends_with_one_message_each()

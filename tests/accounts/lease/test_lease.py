@@ -7,7 +7,7 @@ from django.db import connection
 
 from accounts import nudges
 from accounts.lease import Busy, held_accounts, lease
-from accounts.models import Holding
+from accounts.models import Account, Holding
 from accounts.mtproto import login
 from accounts.mtproto.outcomes import TelegramError
 from accounts.roles import Role
@@ -117,14 +117,16 @@ def test_a_holder_sets_its_key_again_after_redis_is_emptied(bot, settings):
 
 
 def test_a_job_gets_the_account_in_a_broadcast_which_then_goes_on(bot, subscribe, sandbox, workers):
-    mailing = mail(bot, subscribe(bot, 120))
+    Account.objects.update(messages_per_second=2)
+    mailing = mail(bot, subscribe(bot, 40))
 
     with workers.running():
         wait_for(lambda: sandbox.messages(bot.telegram_id))
         with turn(bot) as telegram:
             assert login.me(telegram).id == bot.telegram_id
-            assert len(sandbox.messages(bot.telegram_id)) < 120
-        wait_for(lambda: mailing.deliveries.filter(status="sent").count() == 120)
+            assert len(sandbox.messages(bot.telegram_id)) < 40
+        Account.objects.update(messages_per_second=30)
+        wait_for(lambda: mailing.deliveries.filter(status="sent").count() == 40)
 
-    assert len(sandbox.messages(bot.telegram_id)) == 120
+    assert len(sandbox.messages(bot.telegram_id)) == 40
     assert sandbox.violations() == []

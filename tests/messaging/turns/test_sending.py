@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from accounts.models import Account
 from accounts.workspaces import quota
 from messaging import counts, mailings, singles
 from messaging.content import Message
@@ -54,14 +55,16 @@ def test_a_cut_connection_costs_no_attempt(bot, subscribe, sandbox, workers, unl
 
 
 def test_pausing_and_resuming_five_times_gives_one_message_each(bot, subscribe, sandbox, workers):
-    mailing = mail(bot, subscribe(bot, 70))
+    Account.objects.update(messages_per_second=4)
+    mailing = mail(bot, subscribe(bot, 40))
 
     with workers.running():
-        for reached in range(5, 55, 10):
+        for reached in range(1, 6):
             wait_for(lambda n=reached: len(sandbox.messages(bot.telegram_id)) >= n)
             assert mailings.pause(mailing)
             assert mailings.resume(mailing)
-        wait_for(lambda: states(mailing) == {("sent", ""): 70})
+        Account.objects.update(messages_per_second=30)
+        wait_for(lambda: states(mailing) == {("sent", ""): 40})
 
     assert set(Counter(m["to"] for m in sandbox.messages(bot.telegram_id)).values()) == {1}
     assert sandbox.violations() == []
@@ -145,7 +148,7 @@ def test_single_sends_to_one_chat_keep_their_order_through_a_retry(
 
 
 def test_a_single_send_overtakes_a_broadcast(bot, subscribe, sandbox, workers):
-    *crowd, person = subscribe(bot, 200)
+    *crowd, person = subscribe(bot, 600)
     mail(bot, crowd)
 
     with workers.running():
@@ -153,7 +156,7 @@ def test_a_single_send_overtakes_a_broadcast(bot, subscribe, sandbox, workers):
         single = singles.send(bot, person, say("Your order"))
         wait_for(lambda: Delivery.objects.get(pk=single.pk).status == "sent")
 
-        assert len(sandbox.messages(bot.telegram_id)) < 150
+        assert len(sandbox.messages(bot.telegram_id)) < 500
 
 
 def test_an_urgent_mailing_goes_first_and_bulk_ones_take_turns(bot, subscribe, sandbox, workers):
