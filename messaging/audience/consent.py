@@ -24,6 +24,7 @@ Method = ConsentRecord.Method
 changed: Hook[[ConsentRecord], None] = Hook()
 
 
+@transaction.atomic(savepoint=False)
 def change(
     subscription: Subscription,
     status: Status,

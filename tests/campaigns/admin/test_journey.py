@@ -53,6 +53,7 @@ def compose_and_launch(page):
     press(page, "Review and launch")
     expect(page.get_by_text("Every recipient’s message can be sent.")).to_be_visible(**PATIENT)
     page.get_by_role("button", name="Launch now").dblclick()
+    expect(page.get_by_role("button", name="Pause", exact=True)).to_be_visible(**PATIENT)
 
 
 def test_from_connecting_a_bot_to_replying_to_a_reader(
@@ -90,6 +91,7 @@ def test_from_connecting_a_bot_to_replying_to_a_reader(
         page.get_by_role("link", name=re.compile("At what time")).click()
         page.get_by_label("Reply or note").fill("At nine.")
         page.get_by_label("Reply or note").press("Control+Enter")
+        expect(page.get_by_label("Reply or note")).to_have_value("", **PATIENT)
         wait_for(lambda: "At nine." in texts(), "the reply")
 
     assert sandbox.violations() == []
