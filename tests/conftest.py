@@ -1,6 +1,7 @@
 """Starts this process's own PostgreSQL and Redis, then Django, then the fixtures in `support`."""
 
 import base64
+import gc
 import os
 import secrets
 import tempfile
@@ -10,6 +11,9 @@ from pathlib import Path
 import django
 
 from tests.support import servers
+
+# Most of the heap is classes that never die. Looking through them less often saves minutes.
+gc.set_threshold(50_000, 20, 20)
 
 _home = tempfile.TemporaryDirectory(prefix="pregon-test-")
 _key = base64.b64encode(secrets.token_bytes(32)).decode()
@@ -41,6 +45,10 @@ def pytest_configure(config):
     # A parallel worker that inherited it would load the settings before it has its own servers.
     if config.getoption("numprocesses", None) and not hasattr(config, "workerinput"):
         del os.environ["DJANGO_SETTINGS_MODULE"]
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_unconfigure():
