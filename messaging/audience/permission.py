@@ -7,11 +7,17 @@ from accounts.workspaces import sql
 from messaging.audience.models import Destination
 
 #: Given `destination` and an SQL expression for the account, brings in what `refusal` reads.
+#: OFFSET 0 keeps each a look-up, even just after an import, when the statistics are stale.
 _EVIDENCE = """
-LEFT JOIN audience_subscription subscription
-       ON subscription.account_id = {account} AND subscription.contact_id = destination.id
-LEFT JOIN chats_rights rights
-       ON rights.account_id = {account} AND rights.chat_id = destination.id
+LEFT JOIN LATERAL (
+    SELECT status, may_reply, access_hash FROM audience_subscription
+    WHERE account_id = {account} AND contact_id = destination.id OFFSET 0
+) subscription ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM chats_rights
+    WHERE destination.kind <> 'person' AND account_id = {account} AND chat_id = destination.id
+    OFFSET 0
+) rights ON true
 """
 
 _REFUSAL = """

@@ -40,6 +40,7 @@ class Claim(NamedTuple):
 
 
 # Nothing to this chat is in flight, and nothing earlier in the same order is still to come.
+# OFFSET 0 keeps it a look-up by chat. As a join, it can walk all the account's rows each time.
 _CHAT_IS_CLEAR = """
 NOT EXISTS (
     SELECT FROM messaging_delivery ahead
@@ -55,6 +56,7 @@ NOT EXISTS (
               SELECT lane FROM messaging_mailing WHERE id = ahead.mailing_id AND status = 'sending'
           )
       END
+    OFFSET 0
 )
 """
 
