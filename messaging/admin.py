@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -7,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
     Section,
     Table,
@@ -62,7 +61,7 @@ class _DeliveryPages(ReadOnlyAdmin[Delivery]):
     def explanation(self, delivery: Delivery) -> str:
         return why(delivery)
 
-    def facts(self, request: HttpRequest, row: Delivery) -> Sequence[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, row: Delivery) -> Pairs:
         return [
             (_("Status"), status(row)),
             (_("Reason"), why(row)),
@@ -75,7 +74,7 @@ class _DeliveryPages(ReadOnlyAdmin[Delivery]):
             (_("Finished"), row.finished_at),
         ]
 
-    @panel(_("Attempts"), wide=True)
+    @panel(_("Attempts"))
     def attempts(self, request: HttpRequest, delivery: Delivery) -> Table:
         entries = LogEntry.objects.filter(delivery=delivery).order_by("-id")[:100]
         rows = [[entry.at, outcome_of(entry), why(entry), ids_of(entry)] for entry in entries]
@@ -96,11 +95,8 @@ class DeliveryAdmin(_DeliveryPages):
     """Lists one-to-one messages. Any delivery opens by its id."""
 
     section, icon, order = Section.SEND, "send", 60
+    title = _("One-to-one messages")
     empty_text = _("Messages that your own systems send through the API appear here.")
-
-    @property
-    def list_title(self) -> StrOrPromise:
-        return _("One-to-one messages")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
         deliveries = super().get_queryset(request)
@@ -159,7 +155,7 @@ class LogAdmin(ReadOnlyAdmin[LogEntry]):
     def telegram_ids(self, entry: LogEntry) -> str:
         return ids_of(entry)
 
-    def facts(self, request: HttpRequest, entry: LogEntry) -> Sequence[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, entry: LogEntry) -> Pairs:
         return [
             (_("When"), entry.at),
             (_("To"), self.sent_to(entry)),

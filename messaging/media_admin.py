@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
@@ -11,15 +9,16 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
-    Role,
     Section,
     actor_of,
+    adding,
+    deleting,
     form_page,
     panel,
     subpage,
     url_of,
-    verb,
     when,
     workspace_of,
 )
@@ -67,7 +66,7 @@ class MediaAdmin(ReadOnlyAdmin[Media]):
     def added(self, media: Media) -> str:
         return when(media.created_at)
 
-    def facts(self, request: HttpRequest, media: Media) -> Sequence[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, media: Media) -> Pairs:
         minutes, seconds = divmod(round(media.duration), 60)
         facts: list[tuple[StrOrPromise, object]] = [
             (_("Kind"), self.kind_name(media)),
@@ -83,7 +82,7 @@ class MediaAdmin(ReadOnlyAdmin[Media]):
     def preview(self, request: HttpRequest, media: Media) -> dict[str, object] | None:
         return None if media.kind == "document" else {"media": media}
 
-    @subpage(_("Upload"), role=Role.EDITOR, detail=False, button=True, icon="add", tone="primary")
+    @adding(_("Upload"))
     def upload(self, request: HttpRequest) -> HttpResponseBase:
         def save(form: UploadForm) -> HttpResponseBase:
             file, kind = form.cleaned_data["file"], form.cleaned_data["kind"]
@@ -101,12 +100,6 @@ class MediaAdmin(ReadOnlyAdmin[Media]):
     def content(self, request: HttpRequest, media: Media) -> HttpResponseBase:
         return media_files.download(media)
 
-    @verb(
-        _("Delete"),
-        icon="delete",
-        tone="danger",
-        confirm=_("Messages that were sent keep their copy. This cannot be undone."),
-    )
-    def discard(self, request: HttpRequest, media: Media) -> HttpResponseBase:
+    @deleting(_("Messages that were sent keep their copy. This cannot be undone."))
+    def discard(self, request: HttpRequest, media: Media) -> None:
         media_files.delete(media, by=actor_of(request))
-        return redirect(self.list_url())

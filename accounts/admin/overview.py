@@ -17,8 +17,16 @@ from accounts.admin import connecting
 from accounts.admin.forms import CooldownForm, PaceForm
 from accounts.models import Account
 from accounts.workspaces import console
-from accounts.workspaces.console import Role, Table, actor_of, panel, subpage, verb
-from accounts.workspaces.console.display import Pairs
+from accounts.workspaces.console import (
+    Pairs,
+    Role,
+    Table,
+    actor_of,
+    adding,
+    panel,
+    subpage,
+    verb,
+)
 
 State = Account.State
 
@@ -133,9 +141,7 @@ class AccountAdmin(console.ReadOnlyAdmin[Account]):
             empty=_("None so far."),
         )
 
-    @subpage(
-        _("Connect a bot"), role=Role.OWNER, detail=False, button=True, icon="add", tone="primary"
-    )
+    @adding(_("Connect a bot"), role=Role.OWNER)
     def connect_bot(self, request: HttpRequest) -> HttpResponseBase:
         return connecting.connect_bot(request)
 

@@ -4,11 +4,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
+from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
 
 from accounts.workspaces.console import (
     Facts,
@@ -95,9 +97,8 @@ class LaunchPages(WorkspaceAdmin[Campaign]):
         return HttpResponse(headers={"HX-Refresh": "true"})
 
     @subpage(_("Launch"), role=Role.EDITOR)
+    @method_decorator(require_POST)
     def launch(self, request: HttpRequest, campaign: Campaign) -> HttpResponseBase:
-        if request.method != "POST":
-            return HttpResponseNotAllowed(["POST"])
         with states.exclusive(campaign):
             if _is_draft(campaign) and _revision_read(request) != campaign.revision:
                 raise Conflict(_("It has changed since you read it. Read it again."))
@@ -105,9 +106,8 @@ class LaunchPages(WorkspaceAdmin[Campaign]):
         return redirect(url_of(campaign))
 
     @subpage(_("Approve"), role=Role.EDITOR)
+    @method_decorator(require_POST)
     def approve(self, request: HttpRequest, campaign: Campaign) -> HttpResponseBase:
-        if request.method != "POST":
-            return HttpResponseNotAllowed(["POST"])
         approval.approve(campaign, by=actor_of(request), revision=_revision_read(request))
         messages.success(request, _("Approved."))
         return redirect(url_of(campaign))

@@ -1,5 +1,6 @@
 """The composer's sections. Each is a form that reads a campaign, and gives its part of a draft."""
 
+from abc import abstractmethod
 from typing import Any
 
 from django import forms
@@ -22,11 +23,13 @@ class Part(forms.Form):
         self.campaign = campaign
         super().__init__(data, initial=self.read(campaign))
 
+    @abstractmethod
     def read(self, campaign: Campaign) -> dict[str, Any]:
-        raise NotImplementedError
+        """What the fields start with."""
 
+    @abstractmethod
     def draft(self) -> Draft:
-        raise NotImplementedError
+        """What the valid fields ask for."""
 
     def field_for(self, path: str) -> str | None:
         """The field that a refusal's path names, if it is one of this section's."""

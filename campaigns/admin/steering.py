@@ -3,17 +3,19 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
-from django.http import HttpRequest, HttpResponseNotAllowed
+from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
+from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces.console import (
     Role,
     WorkspaceAdmin,
     actor_of,
+    deleting,
     form_page,
     number,
     subpage,
@@ -121,9 +123,8 @@ class Steering(WorkspaceAdmin[Campaign]):
         corrections.recall(campaign, by=actor_of(request))
 
     @subpage(_("Pause or resume an edit or a recall"), role=Role.EDITOR)
+    @method_decorator(require_POST)
     def correction(self, request: HttpRequest, campaign: Campaign) -> HttpResponseBase:
-        if request.method != "POST":
-            return HttpResponseNotAllowed(["POST"])
         chosen = whole_number(request.POST.get("correction")) or 0
         operation = corrections.pause if "pause" in request.POST else corrections.resume
         operation(get_object_or_404(campaign.corrections.all(), pk=chosen), by=actor_of(request))
@@ -158,14 +159,6 @@ class Steering(WorkspaceAdmin[Campaign]):
     def rename(self, request: HttpRequest, campaign: Campaign, form: NameForm) -> None:
         drafting.change(campaign, by=actor_of(request), name=form.cleaned_data["name"])
 
-    @verb(
-        _("Delete"),
-        icon="delete",
-        tone="danger",
-        when=valid("delete"),
-        confirm=_("It has sent nothing. This cannot be undone."),
-    )
-    def discard(self, request: HttpRequest, campaign: Campaign) -> HttpResponseBase:
+    @deleting(_("It has sent nothing. This cannot be undone."), when=valid("delete"))
+    def discard(self, request: HttpRequest, campaign: Campaign) -> None:
         drafting.delete(campaign, by=actor_of(request))
-        messages.success(request, _("The campaign has been deleted."))
-        return redirect(self.list_url())

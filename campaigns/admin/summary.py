@@ -6,8 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from accounts.models import Account
-from accounts.workspaces.console import number
-from accounts.workspaces.console.display import Pairs
+from accounts.workspaces.console import Pairs, number
 from campaigns import audiences
 from campaigns.admin import timing
 from campaigns.audiences import Lists

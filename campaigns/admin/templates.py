@@ -12,6 +12,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from accounts.workspaces.console import (
+    Pairs,
     Role,
     Section,
     WorkspaceAdmin,
@@ -23,7 +24,6 @@ from accounts.workspaces.console import (
     url_of,
     workspace_of,
 )
-from accounts.workspaces.console.display import Pairs
 from accounts.workspaces.console.pages import set_heading
 from accounts.workspaces.errors import Refusal
 from campaigns import templates

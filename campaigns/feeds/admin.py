@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-
 from django.contrib import admin
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
@@ -10,16 +8,17 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces.console import (
     Facts,
+    Pairs,
     ReadOnlyAdmin,
-    Role,
     Section,
     Table,
     actor_of,
+    adding,
     badge,
+    deleting,
     form_page,
     link,
     panel,
-    subpage,
     url_of,
     verb,
     when,
@@ -65,7 +64,7 @@ class FeedAdmin(ReadOnlyAdmin[Feed]):
     def last_check(self, feed: Feed) -> str:
         return when(feed.checked_at)
 
-    def facts(self, request: HttpRequest, feed: Feed) -> Sequence[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, feed: Feed) -> Pairs:
         return [
             (_("Address"), feed.url),
             (_("For each new item"), feed.get_mode_display()),
@@ -94,7 +93,7 @@ class FeedAdmin(ReadOnlyAdmin[Feed]):
         rows = map(_row, feed.items.select_related("campaign").order_by("-id")[:_SHOWN_ITEMS])
         return Table([_("Item"), _("Outcome"), _("Seen")], list(rows), empty=_("None yet."))
 
-    @subpage(_("New feed"), role=Role.EDITOR, detail=False, button=True, icon="add", tone="primary")
+    @adding(_("New feed"))
     def new(self, request: HttpRequest) -> HttpResponseBase:
         def save(form: FeedForm) -> HttpResponseBase:
             feed = editing.create(workspace_of(request), by=actor_of(request), **form.settings())
@@ -122,12 +121,6 @@ class FeedAdmin(ReadOnlyAdmin[Feed]):
         editing.change(feed, by=actor_of(request), paused=False)
         return _("Resumed.")
 
-    @verb(
-        _("Delete"),
-        icon="delete",
-        tone="danger",
-        confirm=_("The campaigns that it has made stay. This cannot be undone."),
-    )
-    def discard(self, request: HttpRequest, feed: Feed) -> HttpResponseBase:
+    @deleting(_("The campaigns that it has made stay. This cannot be undone."))
+    def discard(self, request: HttpRequest, feed: Feed) -> None:
         editing.delete(feed, by=actor_of(request))
-        return redirect(self.list_url())

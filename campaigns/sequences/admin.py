@@ -10,12 +10,15 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
     Role,
     Section,
     Table,
     actor_of,
+    adding,
     badge,
+    deleting,
     form_page,
     link,
     panel,
@@ -33,8 +36,6 @@ from messaging import reasons
 from messaging.audience.models import Contact
 from messaging.composer import previews, problems
 from messaging.content import Message
-
-Pairs = list[tuple[StrOrPromise, object]]
 
 _TONES = {"active": "success", "paused": "warning", "completed": "info"}
 _SHOWN = 20
@@ -63,9 +64,7 @@ def _step_page(
             else:
                 steps.add(sequence, by=actor_of(request), **form.settings())
         except Refusal as refusal:
-            if not problems.concerns_message(refusal):
-                raise
-            raise Refusal(problems.explain(refusal), field="message") from None
+            raise problems.reworded(refusal) from None
         return _("Saved.")
 
     return form_page(
@@ -122,9 +121,7 @@ class SequenceAdmin(ReadOnlyAdmin[Sequence]):
         rows = [(each, *_shown(each.step, sequence)) for each in found.steps]
         return {"figures": found, "rows": rows, "exits": " · ".join(exits)}
 
-    @subpage(
-        _("New sequence"), role=Role.EDITOR, detail=False, button=True, icon="add", tone="primary"
-    )
+    @adding(_("New sequence"))
     def new(self, request: HttpRequest) -> HttpResponseBase:
         def save(form: SequenceForm) -> HttpResponseBase:
             made = editing.create(workspace_of(request), by=actor_of(request), **form.cleaned_data)
@@ -172,15 +169,9 @@ class SequenceAdmin(ReadOnlyAdmin[Sequence]):
         entering.by_hand(sequence, form.contact(), by=actor_of(request))
         return _("They are in the sequence.")
 
-    @verb(
-        _("Delete"),
-        icon="delete",
-        tone="danger",
-        confirm=_("Nobody gets another step, and its figures go too. This cannot be undone."),
-    )
-    def discard(self, request: HttpRequest, sequence: Sequence) -> HttpResponseBase:
+    @deleting(_("Nobody gets another step, and its figures go too. This cannot be undone."))
+    def discard(self, request: HttpRequest, sequence: Sequence) -> None:
         editing.delete(sequence, by=actor_of(request))
-        return redirect(self.list_url())
 
 
 @admin.register(Step)

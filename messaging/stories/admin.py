@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -10,15 +8,15 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces.console import (
     Facts,
+    Pairs,
     ReadOnlyAdmin,
-    Role,
     Section,
     actor_of,
+    adding,
     form_page,
     number,
     panel,
     status,
-    subpage,
     url_of,
     verb,
     when,
@@ -34,7 +32,7 @@ def _is_posted(story: Story) -> bool:
     return story.status in progress.POSTED
 
 
-def outcome(story: Story) -> list[tuple[StrOrPromise, object]]:
+def outcome(story: Story) -> Pairs:
     facts: list[tuple[StrOrPromise, object]] = [
         (_("Status"), status(story)),
         (_("Why"), progress.explain(story) or None),
@@ -79,7 +77,7 @@ class StoryAdmin(ReadOnlyAdmin[Story]):
     def seen(self, story: Story) -> str:
         return number(story.views)
 
-    def facts(self, request: HttpRequest, story: Story) -> Sequence[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, story: Story) -> Pairs:
         return [
             (_("Account"), story.account),
             (_("Where"), story.chat or _("The account’s own profile")),
@@ -96,9 +94,7 @@ class StoryAdmin(ReadOnlyAdmin[Story]):
     def preview(self, request: HttpRequest, story: Story) -> dict[str, object]:
         return {"media": story.media, "caption": to_html(story.shown())}
 
-    @subpage(
-        _("New Story"), role=Role.EDITOR, detail=False, button=True, icon="add", tone="primary"
-    )
+    @adding(_("New Story"))
     def new(self, request: HttpRequest) -> HttpResponseBase:
         def save(form: StoryForm) -> HttpResponseBase:
             return redirect(url_of(form.save(workspace_of(request), by=actor_of(request))))

@@ -7,8 +7,16 @@ from django.urls import reverse
 from django.utils import formats, timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.workspaces.console import Role, Section, may, number, page, render, workspace_of
-from accounts.workspaces.console.paging import MOST_COUNTED
+from accounts.workspaces.console import (
+    Role,
+    Section,
+    at_least,
+    may,
+    number,
+    page,
+    render,
+    workspace_of,
+)
 from observability.home import charts, figures
 from observability.home.checklist import Checklist
 from observability.home.trends import Trends
@@ -67,23 +75,19 @@ def _stats(request: HttpRequest, found: figures.Figures) -> list[dict[str, Any]]
         },
         {
             "label": _("Unanswered"),
-            "value": _at_least(found.unanswered),
+            "value": at_least(found.unanswered),
             "hint": _("Conversations"),
             "tone": found.unanswered and "warning",
             "href": may(request, Role.AGENT) and f"{reverse('admin:inbox')}?view=unanswered",
         },
         {
             "label": _("Dead letters"),
-            "value": _at_least(found.dead_letters),
+            "value": at_least(found.dead_letters),
             "hint": _("Not known to have arrived"),
             "tone": found.dead_letters and "danger",
             "href": reverse("admin:messaging_deadletter_changelist"),
         },
     ]
-
-
-def _at_least(count: int) -> str:
-    return number(count) + ("+" if count >= MOST_COUNTED else "")
 
 
 def _steps(request: HttpRequest, checklist: Checklist) -> list[dict[str, Any]]:

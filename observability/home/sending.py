@@ -1,17 +1,16 @@
 """The campaigns that are under way, and those that come next or came last."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import QuerySet, Sum
+from django.db.models import QuerySet
 
 from accounts.workspaces.models import Workspace
-from campaigns import backlog, progress
+from campaigns import backlog, progress, reports
 from campaigns.models import Campaign
 from messaging import counts
-from messaging.models import Delivery, Tally
+from messaging.models import Delivery
 
 Status = Campaign.Status
 
@@ -57,17 +56,14 @@ def _campaigns() -> QuerySet[Campaign]:
 
 
 def _runs(campaigns: list[Campaign], standings: list[progress.Progress]) -> list[Run]:
-    tallies = Tally.objects.filter(mailing__in=[each.mailing_id for each in campaigns])
-    found: dict[int | None, Counter[str]] = defaultdict(Counter)
-    for mailing, status, count in tallies.values_list("mailing", "status").annotate(Sum("count")):
-        found[mailing][status] = int(count)
+    found = reports.counts_of([each.mailing_id for each in campaigns])
     return [
         _run(campaign, found[campaign.mailing_id], standing)
         for campaign, standing in zip(campaigns, standings, strict=True)
     ]
 
 
-def _run(campaign: Campaign, states: Counter[str], standing: progress.Progress) -> Run:
-    total, sent = states.total(), states[Delivery.Status.SENT]
+def _run(campaign: Campaign, states: dict[str, int], standing: progress.Progress) -> Run:
+    total, sent = states["total"], states[Delivery.Status.SENT]
     settled = total - sum(states[status] for status in counts.OPEN)
     return Run(campaign, total, sent, settled, standing.waiting, standing.finishes_at)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts import limits
 from accounts.models import Account
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
     Role,
     Section,
@@ -24,7 +25,6 @@ from accounts.workspaces.console import (
     when,
     workspace_of,
 )
-from accounts.workspaces.console.display import Pairs
 from warming import checks, levels, planner, ramps, traffic
 from warming.admin import panels
 from warming.admin.forms import LevelForm, RampForm

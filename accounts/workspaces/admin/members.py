@@ -13,19 +13,19 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.workspaces.access import invitations, members, two_factor
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
     Role,
     Section,
     actor_of,
+    adding,
     badge,
     form_page,
     render,
-    subpage,
     verb,
     when,
     workspace_of,
 )
-from accounts.workspaces.console.display import Pairs
 from accounts.workspaces.console.forms import Answer
 from accounts.workspaces.models import Invitation, Membership
 
@@ -62,14 +62,7 @@ def _invite_page(request: HttpRequest, back: str) -> HttpResponseBase:
     return form_page(request, InviteForm, send, then=back, context=context, atomic=False)
 
 
-_invite_button = subpage(
-    _("Invite someone"),
-    role=Role.OWNER,
-    detail=False,
-    button=True,
-    icon="person_add",
-    tone="primary",
-)
+_invite_button = adding(_("Invite someone"), role=Role.OWNER, icon="person_add")
 
 
 @admin.register(Membership)

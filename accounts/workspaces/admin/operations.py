@@ -12,8 +12,7 @@ from django_otp.plugins.otp_static.models import StaticDevice
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from accounts.workspaces import failed_jobs
-from accounts.workspaces.console import OperatorAdmin, badge, verb, when
-from accounts.workspaces.console.display import Pairs
+from accounts.workspaces.console import OperatorAdmin, Pairs, badge, verb, when
 from accounts.workspaces.console.forms import Answer
 from accounts.workspaces.models import FailedJob
 

@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.workspaces.access import workspace_changes
 from accounts.workspaces.console import (
     Facts,
+    Pairs,
     ReadOnlyAdmin,
     Role,
     Section,
@@ -23,7 +24,6 @@ from accounts.workspaces.console import (
     verb,
     when,
 )
-from accounts.workspaces.console.display import Pairs
 from accounts.workspaces.models import Alert, Event
 
 _DEEDS = {

@@ -14,6 +14,7 @@ from accounts.workspaces.access import two_factor, users, workspace_changes
 from accounts.workspaces.admin.workspace import meters, save_changes
 from accounts.workspaces.console import (
     OperatorAdmin,
+    Pairs,
     Table,
     actor_of,
     badge,
@@ -25,7 +26,6 @@ from accounts.workspaces.console import (
     when,
     zones,
 )
-from accounts.workspaces.console.display import Pairs
 from accounts.workspaces.console.forms import Answer
 from accounts.workspaces.models import Membership, Plan, User, Workspace
 from accounts.workspaces.scoping import everywhere, within

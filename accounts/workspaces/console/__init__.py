@@ -35,6 +35,12 @@ A model's pages, in its app's `admin.py`::
         @subpage(_("Calendar"), detail=False, button=True)  # a button on the list, and no id
         def calendar(self, request): ...
 
+        @adding(_("New campaign"))  # the list's main button, where Django's form will not do
+        def new(self, request): ...
+
+        @deleting(_("Shown before they confirm."))
+        def discard(self, request, campaign): ...
+
 Icons are Material Symbols names. To save through an operation, override `save_model` or
 `delete_model`; the defaults write to the audit log themselves. A `Refusal` from those, a verb or a
 page becomes a form error or a message. A verb runs in a transaction unless `atomic=False`.
@@ -63,7 +69,8 @@ A higher app adds a panel to a lower app's overview::
 Templates extend `console/page.html` and fill `content`, `actions` (the header's buttons) and
 `extrahead`. After `{% load console %}`:
 
-- `{% fields form %}`, `{% field form.name %}`, `{% show table_or_facts %}`, `{% icon "send" %}`
+- `{% fields form %}`, or `{% errors form %}` and each `{% field form.name %}`
+- `{% show table_or_facts %}`, `{% icon "send" %}`
 - `{{ row|status }}` (a badge for `row.status`; `row|status:"kind"` for another field),
   `{{ text|badge:"success" }}`, `{{ n|number }}`, `{{ part|percent_of:whole }}`, `{{ at|when }}`,
   `{{ row|link }}`, `{{ row|url }}`, `{% if request|may:"editor" %}`
@@ -92,6 +99,7 @@ from typing import TYPE_CHECKING
 
 from accounts.workspaces.console.display import (
     Facts,
+    Pairs,
     Table,
     badge,
     link,
@@ -103,10 +111,10 @@ from accounts.workspaces.console.display import (
 )
 from accounts.workspaces.console.forms import RowField, RowsField, attempt, form_page
 from accounts.workspaces.console.navigation import Section
-from accounts.workspaces.console.pages import page, render, subpage
-from accounts.workspaces.console.paging import BoundedPaginator, bounded_count
+from accounts.workspaces.console.pages import adding, page, render, subpage
+from accounts.workspaces.console.paging import BoundedPaginator, at_least, bounded_count
 from accounts.workspaces.console.panels import panel, panel_on
-from accounts.workspaces.console.verbs import verb
+from accounts.workspaces.console.verbs import deleting, verb
 from accounts.workspaces.console.visits import (
     ANYONE,
     OPERATOR,
@@ -135,6 +143,7 @@ __all__ = [
     "BoundedPaginator",
     "Facts",
     "OperatorAdmin",
+    "Pairs",
     "ReadOnlyAdmin",
     "Role",
     "RowField",
@@ -143,9 +152,12 @@ __all__ = [
     "Table",
     "WorkspaceAdmin",
     "actor_of",
+    "adding",
+    "at_least",
     "attempt",
     "badge",
     "bounded_count",
+    "deleting",
     "form_page",
     "link",
     "may",

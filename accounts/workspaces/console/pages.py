@@ -99,6 +99,11 @@ def subpage(
     return declaring(Subpage(title, role, detail, button, icon, tone, when, route))
 
 
+def adding(title: StrOrPromise, *, role: str = Role.EDITOR, icon: str = "add") -> Callable[[F], F]:
+    """The subpage that makes a row, and the main button on their list."""
+    return subpage(title, role=role, detail=False, button=True, icon=icon, tone="primary")
+
+
 def set_heading(request: HttpRequest, title: object, *crumbs: Crumb) -> None:
     vars(request)["heading"] = {"title": title, "crumbs": crumbs}
 

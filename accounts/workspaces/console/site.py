@@ -77,7 +77,7 @@ class ConsoleSite(AdminSite):
         return path(page.route, view, name=name)
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        if "index" in PAGES and visits.visit_of(request).workspace:
+        if visits.visit_of(request).workspace:
             return PAGES["index"].serve(request)
         return render(request, "console/welcome.html", {"title": _("Home")})
 

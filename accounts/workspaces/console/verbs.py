@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponseNotAllowed
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 from redis import RedisError
 
@@ -102,6 +103,23 @@ def verb(
     `form_options` gives the form's arguments for a row, such as `initial`.
     """
     return declaring(Verb(title, role, icon, tone, when, confirm, form, form_options, atomic))
+
+
+def deleting(
+    confirm: StrOrPromise, *, when: Callable[[Any], bool] = always
+) -> Callable[[Callable[[Any, HttpRequest, Any], None]], Callable[..., Answer]]:
+    """The verb for a method that deletes its row. With the row's page gone, the list follows."""
+
+    def declare(delete: Callable[[Any, HttpRequest, Any], None]) -> Callable[..., Answer]:
+        @verb(gettext_lazy("Delete"), icon="delete", tone="danger", when=when, confirm=confirm)
+        def deleted(pages: Any, request: HttpRequest, row: Model) -> Answer:
+            told = _("“%(name)s” has been deleted.") % {"name": row}
+            delete(pages, request, row)
+            return respond(request, told, pages.list_url())
+
+        return deleted
+
+    return declare
 
 
 def new_press() -> str:

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -11,10 +10,12 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces.console import (
     OPERATOR,
+    Pairs,
     ReadOnlyAdmin,
     Role,
     Section,
     actor_of,
+    adding,
     badge,
     form_page,
     subpage,
@@ -74,7 +75,7 @@ class ApiKeyAdmin(ReadOnlyAdmin[ApiKey]):
             return badge(_("Revoked"), "danger")
         return badge(_("Expired"), "warning") if key.expired else badge(_("Active"), "success")
 
-    def facts(self, request: HttpRequest, key: ApiKey) -> Sequence[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, key: ApiKey) -> Pairs:
         return [
             (_("Status"), self.state(key)),
             (_("starts with"), key.prefix),
@@ -85,7 +86,7 @@ class ApiKeyAdmin(ReadOnlyAdmin[ApiKey]):
             (_("Expires"), key.expires_at),
         ]
 
-    @subpage(_("New key"), detail=False, button=True, icon="add", tone="primary")
+    @adding(_("New key"), role=Role.OWNER)
     def new(self, request: HttpRequest) -> HttpResponseBase:
         def save(form: KeyForm) -> HttpResponseBase:
             wanted: dict[str, Any] = form.cleaned_data

@@ -1,5 +1,4 @@
 import json
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -16,11 +15,13 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces import outbound
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
     Role,
     Section,
     Table,
     actor_of,
+    adding,
     badge,
     form_page,
     link,
@@ -90,9 +91,7 @@ class EndpointAdmin(ReadOnlyAdmin[Endpoint]):
             badge(_("Enabled"), "success") if endpoint.enabled else badge(_("Disabled"), "danger")
         )
 
-    def facts(
-        self, request: HttpRequest, endpoint: Endpoint
-    ) -> Sequence[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, endpoint: Endpoint) -> Pairs:
         return [
             (_("Status"), self.state(endpoint)),
             (_("Description"), endpoint.description),
@@ -100,7 +99,7 @@ class EndpointAdmin(ReadOnlyAdmin[Endpoint]):
             (_("old secret signs until"), endpoint.old_secret_until),
         ]
 
-    @panel(_("Latest calls"), every=3, wide=True)
+    @panel(_("Latest calls"), every=3)
     def latest(self, request: HttpRequest, endpoint: Endpoint) -> Table:
         calls = Call.objects.filter(endpoint=endpoint).select_related("event").order_by("-id")
         rows = [
@@ -114,7 +113,7 @@ class EndpointAdmin(ReadOnlyAdmin[Endpoint]):
         ]
         return Table([_("Event"), _("When"), _("Status"), _("Answer")], rows)
 
-    @subpage(_("New webhook"), detail=False, button=True, icon="add", tone="primary")
+    @adding(_("New webhook"), role=Role.OWNER)
     def new(self, request: HttpRequest) -> HttpResponseBase:
         def save(form: EndpointForm) -> HttpResponseBase:
             made = endpoints.create(
@@ -172,7 +171,7 @@ class CallAdmin(ReadOnlyAdmin[Call]):
     def state(self, call: Call) -> str:
         return status(call)
 
-    def facts(self, request: HttpRequest, call: Call) -> Sequence[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, call: Call) -> Pairs:
         details = json.dumps(call.event.data, ensure_ascii=False)
         return [
             (_("Status"), status(call)),
@@ -182,7 +181,7 @@ class CallAdmin(ReadOnlyAdmin[Call]):
             (_("details"), format_html('<code class="pg-code">{}</code>', details)),
         ]
 
-    @panel(_("Attempts"), wide=True)
+    @panel(_("Attempts"))
     def tries(self, request: HttpRequest, call: Call) -> Table:
         rows = [
             [datetime.fromisoformat(attempt["at"]), _outcome(attempt), attempt["ms"]]

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.workspaces.console import RowsField
+from accounts.workspaces.console import RowsField, zones
 from messaging.audience import fields, values
 from messaging.audience.admin.inputs import WordsField
 from messaging.audience.models import Contact, Field, Topic
@@ -12,7 +12,7 @@ _CUSTOM = "fields_"
 
 
 def _zones() -> list[tuple[str, Any]]:
-    return [("", _("The workspace's")), *((name, name) for name in values.time_zones().values())]
+    return [("", _("The workspace’s")), *zones.choices()]
 
 
 def _input(field: Field) -> forms.Field:

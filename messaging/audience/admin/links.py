@@ -6,24 +6,23 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
-from django_stubs_ext import StrOrPromise
 
 from accounts.models import Account
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
     RowField,
     RowsField,
     Section,
     WorkspaceAdmin,
     actor_of,
+    at_least,
     bounded_count,
     form_page,
-    number,
     panel,
     subpage,
     url_of,
 )
-from accounts.workspaces.console.paging import MOST_COUNTED
 from messaging.audience import signups
 from messaging.audience.admin.definitions import contacts_link
 from messaging.audience.admin.inputs import WordsField
@@ -65,15 +64,12 @@ class SourceLinkAdmin(WorkspaceAdmin[SourceLink]):
         context = {"title": _("Add a sign-up link"), "crumbs": self.crumbs()}
         return form_page(request, LinkForm, save, then=self.list_url(), context=context)
 
-    def facts(self, request: HttpRequest, link: SourceLink) -> list[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, link: SourceLink) -> Pairs:
         tag = signups.SOURCE_TAG + link.source.lower()
         came = bounded_count(Contact.objects.filter(tags__contains=[tag]))
         return [
             (_("Bot"), link.account),
-            (
-                _("People who used it"),
-                contacts_link(number(came) + "+" * (came == MOST_COUNTED), tag=tag),
-            ),
+            (_("People who used it"), contacts_link(at_least(came), tag=tag)),
             (_("Tags"), ", ".join([tag, *link.tags])),
             (_("Topics"), ", ".join(topic.name for topic in link.topics.order_by("name"))),
             (_("Wording shown"), link.wording),
@@ -113,7 +109,7 @@ class SignupLinkAdmin(ReadOnlyAdmin[SignupLink]):
     ordering = ["-id"]
     sortable_by = ()
 
-    def facts(self, request: HttpRequest, link: SignupLink) -> list[tuple[StrOrPromise, object]]:
+    def facts(self, request: HttpRequest, link: SignupLink) -> Pairs:
         return [
             (_("Bot"), link.account),
             (_("Your id"), link.external_id),

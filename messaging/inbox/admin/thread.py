@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from messaging import reasons
@@ -52,10 +52,7 @@ class Line:
     def campaign_url(self) -> str:
         if not (self.entry and self.entry.campaign_id):
             return ""
-        try:
-            return reverse("admin:campaigns_campaign_change", args=[self.entry.campaign_id])
-        except NoReverseMatch:
-            return ""
+        return reverse("admin:campaigns_campaign_change", args=[self.entry.campaign_id])
 
 
 def entries(conversation: Conversation, before: int | None) -> tuple[list[Entry], bool]:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
     RowField,
     Table,
@@ -17,7 +18,6 @@ from accounts.workspaces.console import (
     panel_on,
     tone_of,
 )
-from accounts.workspaces.console.display import Pairs
 from messaging.audience.chats import pasted, syncs
 from messaging.audience.chats.models import ChatList, Lookup, LookupLine
 

@@ -13,11 +13,13 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
     Role,
     Section,
     Table,
     actor_of,
+    adding,
     badge,
     form_page,
     may,
@@ -29,7 +31,6 @@ from accounts.workspaces.console import (
     verb,
     when,
 )
-from accounts.workspaces.console.display import Pairs
 from accounts.workspaces.errors import Refusal
 from messaging.audience import fields
 from messaging.audience.imports import exports, lifecycle, mapping, spreadsheets, staging
@@ -142,14 +143,7 @@ class ImportAdmin(ReadOnlyAdmin[Import]):
             "url": url_of(source, "refused"),
         }
 
-    @subpage(
-        _("Import a file"),
-        role=Role.EDITOR,
-        detail=False,
-        button=True,
-        icon="upload",
-        tone="primary",
-    )
+    @adding(_("Import a file"), icon="upload")
     def upload(self, request: HttpRequest) -> HttpResponseBase:
         def save(form: UploadForm) -> HttpResponseBase:
             source = lifecycle.begin(**form.cleaned_data, guided=True, by=actor_of(request))
