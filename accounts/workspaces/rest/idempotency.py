@@ -5,7 +5,7 @@ A request that failed changed nothing, so it is not stored and its key stays fre
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -62,7 +62,7 @@ def attempt_of(request: Request, workspace_id: int, *, caller: str) -> Attempt |
     return Attempt(
         workspace_id,
         hashlib.sha256(json.dumps([workspace_id, key]).encode()).hexdigest(),
-        salted_hmac("pregon.idempotency", content, algorithm="sha256").hexdigest(),
+        _keyed_hash(content),
     )
 
 
@@ -132,27 +132,44 @@ def store(
         sealed_body=sealing.seal(response.content, attempt.key),
         contact_ids=list({*contact_ids, *_ids_under(("contact", "contact_id", "contacts"), data)}),
         telegram_ids=list(set(_ids_under(("telegram_id", "telegram_ids"), data))),
+        external_ids=_digests(_values_under(("external_id",), data)),
     )
 
 
-def _ids_under(names: tuple[str, ...], value: Any, *, named: bool = False) -> Iterator[int]:
+def _digests(external_ids: Iterable[object]) -> list[str]:
+    given = {each for each in external_ids if each and isinstance(each, str)}
+    return [_keyed_hash(each) for each in given]
+
+
+def _keyed_hash(text: str) -> str:
+    return salted_hmac("pregon.idempotency", text, algorithm="sha256").hexdigest()
+
+
+def _ids_under(names: tuple[str, ...], data: Any) -> Iterator[int]:
+    values = _values_under(names, data)
+    return (each for each in values if type(each) is int and abs(each) <= MAX_ID)
+
+
+def _values_under(names: tuple[str, ...], value: Any, *, named: bool = False) -> Iterator[Any]:
     if isinstance(value, dict):
         for name, inner in value.items():
-            yield from _ids_under(names, inner, named=name in names or (named and name == "id"))
+            yield from _values_under(names, inner, named=name in names or (named and name == "id"))
     elif isinstance(value, list):
         for inner in value:
-            yield from _ids_under(names, inner, named=named)
-    elif named and type(value) is int and abs(value) <= MAX_ID:
+            yield from _values_under(names, inner, named=named)
+    elif named:
         yield value
 
 
-def forget_contact(workspace_id: int, contact_id: int, telegram_id: int | None) -> None:
+def forget_contact(
+    workspace_id: int, contact_id: int, telegram_id: int | None, external_ids: Iterable[str] = ()
+) -> None:
     """Erase the answers about a person. Their keys stay used, so a late repeat does nothing."""
-    about = Q(contact_ids__contains=[contact_id])
+    about = Q(contact_ids__contains=[contact_id]) | Q(external_ids__overlap=_digests(external_ids))
     if telegram_id is not None:
         about |= Q(telegram_ids__contains=[telegram_id])
     answers = StoredAnswer._base_manager.filter(about, workspace_id=workspace_id)
-    answers.update(sealed_body=None, headers={}, contact_ids=[], telegram_ids=[])
+    answers.update(sealed_body=None, headers={}, contact_ids=[], telegram_ids=[], external_ids=[])
 
 
 def prune() -> bool:

@@ -45,6 +45,8 @@ class StoredAnswer(Owned):
     sealed_body = models.BinaryField(null=True)
     contact_ids = ArrayField(models.BigIntegerField())
     telegram_ids = ArrayField(models.BigIntegerField())
+    #: Keyed hashes. An answer can name a customer's own id before any contact has it.
+    external_ids = ArrayField(models.CharField(max_length=64), db_default=[])
     #: Until then the request may still replace this answer.
     running_until = models.DateTimeField(null=True)
     created_at = models.DateTimeField(db_default=Now(), db_index=True)

@@ -107,6 +107,18 @@ def test_erasure_removes_the_answer_but_keeps_the_key_used(api, workspace):
     assert Alert.objects.count() == 2
 
 
+def test_erasure_removes_an_answer_that_knew_only_the_customers_own_id(api, workspace, idle_bot):
+    def issue(name):
+        return post(api, {"account": idle_bot.pk, "external_id": name}, "signup-links/", name)
+
+    assert [issue(name).status_code for name in ("ann", "bob")] == [201, 201]
+
+    idempotency.forget_contact(workspace.pk, 99, 5, ["ann", ""])
+
+    assert problem(issue("ann"), 410)[1] == "answer_erased"
+    assert issue("bob")["Idempotent-Replayed"] == "true"
+
+
 @pytest.mark.parametrize(("hours", "kept"), [(24, True), (26, False)])
 def test_answers_last_a_day(api, hours, kept):
     post(api)
