@@ -2,13 +2,13 @@
 
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, time, timedelta
-from functools import cache
 from typing import Any, Self
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from django.utils.translation import gettext as _
 
+from accounts.workspaces import timezones
 from accounts.workspaces.errors import Refusal
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -56,7 +56,7 @@ class Repeat:
         return next((each for each in in_utc if each > moment), None)
 
     def check(self, now: datetime) -> None:
-        if self.timezone not in _zone_names():
+        if self.timezone not in timezones.names():
             raise Refusal(_("Name a time zone, such as Europe/Berlin."), field="repeat.timezone")
         if self.cron:
             self._check_cron(now)
@@ -87,13 +87,8 @@ class Repeat:
             raise Refusal(_("No date matches this expression."), field="repeat.cron")
 
 
-@cache
-def _zone_names() -> frozenset[str]:
-    return frozenset(available_timezones())
-
-
 def zone(name: str, fallback: str = "UTC") -> ZoneInfo:
-    return ZoneInfo(next((each for each in (name, fallback) if each in _zone_names()), "UTC"))
+    return ZoneInfo(next((each for each in (name, fallback) if each in timezones.names()), "UTC"))
 
 
 def first_anywhere(wall: datetime) -> datetime:

@@ -1,16 +1,15 @@
-"""A workspace's own settings for when and how often it writes."""
+"""A workspace's own settings for when and how often it writes, and for who may."""
 
 from datetime import time
-from functools import cache
 from typing import TypedDict, Unpack
-from zoneinfo import available_timezones
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from accounts.workspaces import events, timezones
 from accounts.workspaces.actors import Actor
 from accounts.workspaces.errors import Refusal
-from accounts.workspaces.models import Event, Workspace
+from accounts.workspaces.models import Workspace
 
 MAX_FREQUENCY_HOURS = 31 * 24
 
@@ -22,6 +21,8 @@ class Changes(TypedDict, total=False):
     quiet_until: time | None
     frequency_cap: int | None
     frequency_hours: int
+    requires_approval: bool
+    requires_two_factor: bool
 
 
 @transaction.atomic
@@ -34,22 +35,11 @@ def change(workspace: Workspace, *, by: Actor, **changes: Unpack[Changes]) -> No
         setattr(workspace, name, value)
     _check(workspace)
     workspace.save(update_fields=changed)
-    Event.objects.create(
-        workspace=workspace,
-        kind="workspace.changed",
-        subject_id=workspace.pk,
-        actor=by.label,
-        data={"fields": changed},
-    )
-
-
-@cache
-def _zones() -> set[str]:
-    return available_timezones() - {"localtime", "Factory"}
+    events.record("workspace.changed", workspace, by=by, fields=changed)
 
 
 def _check(workspace: Workspace) -> None:
-    if workspace.timezone not in _zones():
+    if workspace.timezone not in timezones.names():
         detail = _("There is no such time zone. Give a name such as Europe/Madrid.")
         raise Refusal(detail, code="unknown_timezone", field="timezone")
     if (workspace.quiet_from is None) != (workspace.quiet_until is None):

@@ -93,6 +93,7 @@ def test_a_daily_repeat_falls_once_on_each_day_of_a_year(zone, hour, minute):
     [
         (daily("09:00", "Mars/Olympus"), "timezone"),
         (daily("09:00", "../etc/passwd"), "timezone"),
+        (daily("09:00", "Factory"), "timezone"),
         (Repeat("UTC"), "every"),
         (Repeat("UTC", "day"), "at"),
         (Repeat("UTC", "week", time(9)), "weekdays"),

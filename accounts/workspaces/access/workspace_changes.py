@@ -5,15 +5,13 @@ from django.utils import timezone
 
 from accounts.workspaces import events
 from accounts.workspaces.actors import Actor
-from accounts.workspaces.models import Alert, Event, Workspace
+from accounts.workspaces.models import Alert, Workspace
 
 
 @transaction.atomic
 def create(workspace: Workspace, *, by: Actor) -> None:
     workspace.save()
-    Event.objects.create(
-        workspace=workspace, kind="workspace.created", subject_id=workspace.pk, actor=by.label
-    )
+    events.record("workspace.created", workspace, by=by)
 
 
 @transaction.atomic
