@@ -1,0 +1,44 @@
+import ast
+from pathlib import Path
+
+from accounts.workspaces import audit
+from accounts.workspaces.access import logins
+from accounts.workspaces.models import Event, Membership, User
+from accounts.workspaces.scoping import everywhere
+
+ROOT = Path(__file__).parents[3]
+APPS = ("accounts", "messaging", "warming", "campaigns")
+
+
+def kinds_recorded_with_an_actor():
+    sources = (path.read_text("utf-8") for app in APPS for path in (ROOT / app).rglob("*.py"))
+    for source in (each for each in sources if "events.record(" in each):
+        for node in ast.walk(ast.parse(source)):
+            match node:
+                case ast.Call(ast.Attribute(ast.Name("events"), "record"), [ast.Constant(kind), _]):
+                    if any(keyword.arg == "by" for keyword in node.keywords):
+                        yield kind
+
+
+def test_every_kind_that_the_code_records_by_name_has_a_label():
+    kinds = set(kinds_recorded_with_an_actor())
+    assert "campaign.launched" in kinds
+    assert {kind for kind in kinds if not audit.known_label(kind)} == set()
+
+
+def test_a_label_says_what_was_done():
+    assert audit.label("campaign.launched") == "Launched a campaign"
+    assert audit.label("savedreply.deleted") == "Deleted a saved reply"
+    assert audit.label("chat.rights_lost") == "Chat: rights lost"
+
+
+def test_a_login_is_recorded_in_the_users_workspaces_and_no_other(workspace, other_workspace):
+    ann = User.objects.create(username="ann")
+    Membership.objects.create(workspace=other_workspace, user=ann, role="viewer")
+
+    logins.record(ann, address="192.0.2.1")
+
+    with everywhere():
+        assert list(Event.objects.values_list("workspace", "kind", "actor", "data")) == [
+            (other_workspace.pk, "membership.logged_in", "ann", {"address": "192.0.2.1"})
+        ]
