@@ -1,9 +1,10 @@
-from accounts.workspaces.models.people import Invitation, Membership, User
+from accounts.workspaces.models.people import Authenticator, Invitation, Membership, User
 from accounts.workspaces.models.records import Alert, Event, FailedJob, QuotaEntry
 from accounts.workspaces.models.tenancy import Owned, Plan, Workspace
 
 __all__ = [
     "Alert",
+    "Authenticator",
     "Event",
     "FailedJob",
     "Invitation",

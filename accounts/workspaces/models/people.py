@@ -3,8 +3,10 @@ from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django_otp.plugins.otp_totp.models import TOTPDevice
 from django_stubs_ext import StrOrPromise
 
+from accounts.workspaces.access import app_secrets
 from accounts.workspaces.models.tenancy import Owned
 
 
@@ -17,6 +19,17 @@ class User(AbstractUser):
 
     language = models.CharField(_("language"), max_length=10, blank=True, choices=languages)
     timezone = models.CharField(_("time zone"), max_length=64, blank=True)
+
+
+class Authenticator(TOTPDevice):  # type: ignore[misc]
+    """A user's authenticator app. Its `key` is encrypted."""
+
+    class Meta:
+        proxy = True
+
+    @property
+    def bin_key(self) -> bytes:
+        return app_secrets.unseal(self.key, self.user_id).secret
 
 
 class Membership(Owned):
