@@ -24,6 +24,7 @@ MEANINGS = {
     "media_missing": _("A file of the message no longer exists."),
     "upload_failed": _("A file of the message could not be uploaded."),
     "internal_error": _("Pregon could not prepare the message. The worker's log has the error."),
+    "CONNECTION_LOST": _("The connection was cut before Telegram answered."),
     "PEER_ID_INVALID": _("Telegram does not let this account reach this destination."),
     "ALLOW_PAYMENT_REQUIRED": _("This person charges for messages, and Pregon never pays."),
     "FLOOD_WAIT": _("Telegram told the account to wait."),

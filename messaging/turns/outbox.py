@@ -18,9 +18,10 @@ from accounts.workspaces.models import Workspace
 from messaging import quiet_hours
 from messaging.content import ContentError
 from messaging.models import Stream
-from messaging.turns import claims, consequences, pacing, pins, records, verdicts
+from messaging.turns import blame, claims, consequences, pacing, pins, records, verdicts
 from messaging.turns.claims import Claim
 from messaging.turns.consequences import Answered, Attempt
+from messaging.turns.isolation import Isolation, cuts_met
 from messaging.turns.preparing import Preparer
 from messaging.turns.survey import Work
 from messaging.turns.uploads import Uploading, Uploads
@@ -36,6 +37,7 @@ class Outbox:
         self._held = held
         self.pacer = pacing.Pacer(held, holding)
         self.uploads = Uploads(held)
+        self.isolation = Isolation(held)
         self._preparer = Preparer(held, self.uploads)
         self.outstanding: dict[int, Attempt] = {}
 
@@ -47,6 +49,8 @@ class Outbox:
         return self.pacer.wait(self.gap(work, paid=work.paid), self._ahead(work))
 
     def room(self, work: Work) -> int:
+        if self.isolation.busy:
+            return 0
         room = self.pacer.room(self.gap(work, paid=work.paid), self._ahead(work))
         free = pacing.MOST - len(self.outstanding)
         if work.pressing:
@@ -103,6 +107,7 @@ class Outbox:
         self, going: list[Claim], work: Work, deadline: float, now: datetime
     ) -> list[Verdict]:
         """Returns verdicts for those that no request could be made for."""
+        cuts = cuts_met(going)
         parts = sum(len(claim.random_ids) for claim in going)
         purse = claims.reserve_paid(work.stream, parts) if work.paid and going else 0
         gaps = {paid: self.gap(work, paid=paid) for paid in (False, True)}
@@ -119,7 +124,7 @@ class Outbox:
             self.outstanding[claim.id] = Attempt(claim, work, prepared, pinned)
             items.append(Outgoing(claim.id, prepared, gaps[paid] * size, deadline, work.pressing))
         self.pacer.book(min(sum(item.gap for item in items), pacing.SHELF_LIFE))
-        self._held.telegram.submit(items)
+        self.isolation.submit(items, cuts)
         consequences.return_paid(+Counter({work.stream: purse}))
         return unprepared
 
@@ -136,11 +141,14 @@ class Outbox:
             return verdicts.of_answer(claim, Answer(claim.id, error.outcome, None), now)
         except DatabaseError:
             raise
-        except Exception:
+        except Exception as error:
+            blame.mark(error, work.campaign_id)
             log.exception("Delivery %s could not be prepared.", claim.id)
             return verdicts.fail_for_now(claim, "internal_error", now)
 
     def match(self, answers: Sequence[Answer]) -> list[Answered]:
+        if self.isolation.busy:
+            answers = [self.isolation.judge(answer) for answer in answers]
         answered = [(self.outstanding.pop(answer.key), answer) for answer in answers]
         if answered:
             self.pacer.answered(
@@ -158,8 +166,9 @@ class Outbox:
         """Call it in a transaction; a repeat is harmless. Returns whether it queued any pins."""
         now = timezone.now()
         decided = [verdicts.of_answer(attempt.claim, answer, now) for attempt, answer in answered]
-        moved = records.write(self._held, decided)
-        consequences.apply(self._held.account, answered, moved)
+        with blame.on(*{attempt.work.campaign_id for attempt, _answer in answered}):
+            moved = records.write(self._held, decided)
+            consequences.apply(self._held.account, answered, moved)
         for attempt, answer in answered:
             request = attempt.request
             if answer.outcome.kind is Kind.STALE_MEDIA and isinstance(

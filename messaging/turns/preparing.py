@@ -105,10 +105,12 @@ class Preparer:
             "language": claim.language,
             **version.content.variables,
         }
+        media_ids = version.media_ids if with_media else ()
+        campaign_id = version.content.mailing.campaign_id
         return self._renderer(version, claim).render(
             values,
             language=claim.language,
-            media=self._uploads.refs(version.media_ids) if version.media_ids and with_media else (),
+            media=self._uploads.refs(media_ids, campaign_id) if media_ids else (),
             rewrite_link=partial(version.rewriter, claim.id) if version.rewriter else None,
         )
 

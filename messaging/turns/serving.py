@@ -15,7 +15,7 @@ from accounts.mtproto.outcomes import CLOSES_WINDOW, Kind
 from accounts.mtproto.updates import Batch, Cursor
 from accounts.workspaces.jobs import OUTAGES
 from accounts.workspaces.queues import shutting_down
-from messaging.turns import intake, pacing, records, survey
+from messaging.turns import blame, intake, pacing, records, survey
 from messaging.turns.agenda import Agenda
 from messaging.turns.consequences import Answered
 from messaging.turns.outbox import Outbox
@@ -92,6 +92,9 @@ class Serving:
             return False
         if self._may_send:
             self._fill()
+            self._outbox.isolation.advance(len(self._outbox.outstanding))
+        else:
+            self._outbox.isolation.withdraw()
         return not self._finished(self)
 
     def _timeout(self) -> float:
@@ -150,7 +153,8 @@ class Serving:
     def _fill(self) -> None:
         for work in self._agenda.ready():
             if room := self._outbox.room(work):
-                has_more = self._outbox.fill(work, room)
+                with blame.on(work.campaign_id):
+                    has_more = self._outbox.fill(work, room)
                 self._agenda.note_claim(work, has_more=has_more)
                 # Nothing of lower rank gets the room that its refused rows left.
                 if has_more and not work.pressing:
@@ -158,6 +162,7 @@ class Serving:
 
     def _wind_down(self) -> None:
         telegram = self._held.telegram
+        self._outbox.isolation.withdraw()
         telegram.withdraw()
         deadline = time.monotonic() + _LAST_ANSWERS
         while self._outbox.outstanding and (left := deadline - time.monotonic()) > 0:
@@ -172,6 +177,7 @@ class Serving:
         a flood wait among them would be forgotten.
         """
         held = self._held
+        self._outbox.isolation.withdraw()
         held.telegram.close()
         self._unrecorded += self._outbox.match(held.telegram.collect(0).answers)
         deadline = time.monotonic() + settings.LEASE_SECONDS

@@ -18,7 +18,7 @@ from messaging.waking import STORY_ACTIONS
 Action, Purpose, Lane = Mailing.Action, Mailing.Purpose, Mailing.Lane
 
 _SHARED = ", ".join(
-    f"({stream.value}::bigint, '{action}', '{purpose}', '{lane}', false)"
+    f"({stream.value}::bigint, '{action}', '{purpose}', '{lane}', false, NULL::bigint)"
     for stream, action, purpose, lane in [
         (Stream.REPLIES, Action.SEND, Purpose.REPLY, Lane.URGENT),
         (Stream.DIRECT, Action.SEND, Purpose.DIRECT, Lane.URGENT),
@@ -41,11 +41,11 @@ SELECT account.id, streams.*, least(
 FROM accounts_account account, LATERAL (
     VALUES {_SHARED}
     UNION ALL
-    SELECT id, action, purpose, lane, paid_used < paid_cap AND NOT paid_refused
+    SELECT id, action, purpose, lane, paid_used < paid_cap AND NOT paid_refused, campaign_id
     FROM messaging_mailing
     WHERE workspace_id = account.workspace_id AND NOT single AND finished_at IS NULL
       AND status = 'sending'
-) AS streams (id, action, purpose, lane, paid)
+) AS streams (id, action, purpose, lane, paid, campaign_id)
 WHERE account.id = ANY(%(accounts)s::bigint[]) AND NOT {origin.RESTORED}
 """
 
@@ -60,6 +60,7 @@ class Work:
     lane: str
     paid: bool
     due_at: datetime
+    campaign_id: int | None = None
 
     @property
     def pressing(self) -> bool:
@@ -98,11 +99,11 @@ def open_work(accounts: Sequence[Account]) -> dict[int, list[Work]]:
     by_id = {account.pk: account for account in accounts if account.state == Account.State.ACTIVE}
     queued: dict[int, list[Work]] = defaultdict(list)
     found = sql.rows(_SURVEY, {"accounts": list(by_id), "now": timezone.now()})
-    for account_id, stream, action, purpose, lane, paid, due_at in found:
+    for account_id, stream, action, purpose, lane, paid, campaign_id, due_at in found:
         if due_at is not None:
             account = by_id[account_id]
             due_at = max(due_at, account.wait_until or due_at)
-            work = Work(stream, action, purpose, lane, paid and account.is_bot, due_at)
+            work = Work(stream, action, purpose, lane, paid and account.is_bot, due_at, campaign_id)
             queued[account_id].append(work)
     return {pk: _allowed(by_id[pk], works) for pk, works in queued.items()}
 

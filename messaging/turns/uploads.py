@@ -8,6 +8,7 @@ from accounts.lease import Lease
 from accounts.mtproto.outcomes import Kind, Outcome, TelegramError
 from accounts.mtproto.requests import MediaRef
 from messaging.models import Media, Upload
+from messaging.turns import blame
 
 log = logging.getLogger(__name__)
 
@@ -28,14 +29,14 @@ class Uploads:
     def busy(self) -> bool:
         return bool(self._running)
 
-    def refs(self, media_ids: Sequence[int]) -> tuple[MediaRef, ...]:
+    def refs(self, media_ids: Sequence[int], campaign_id: int | None) -> tuple[MediaRef, ...]:
         """Raises `Uploading`, or `TelegramError` where an upload failed."""
-        found = [self._refs.get(media_id) or self._load(media_id) for media_id in media_ids]
+        found = [self._refs.get(pk) or self._load(pk, campaign_id) for pk in media_ids]
         if None in found:
             raise Uploading
         return tuple(ref for ref in found if ref)
 
-    def _load(self, media_id: int) -> MediaRef | None:
+    def _load(self, media_id: int, campaign_id: int | None) -> MediaRef | None:
         if media_id in self._failures:
             raise TelegramError(self._failures[media_id])
         if media_id in self._running:
@@ -47,14 +48,14 @@ class Uploads:
             held_as = (upload.telegram_id, upload.access_hash, bytes(upload.file_reference))
             self._refs[media_id] = MediaRef(media.info.kind, *held_as)
             return self._refs[media_id]
-        self._running[media_id] = self._executor.submit(self._upload, media)
+        self._running[media_id] = self._executor.submit(self._upload, media, campaign_id)
         self._running[media_id].add_done_callback(lambda _: self._held.telegram.wake())
         return None
 
-    def _upload(self, media: Media) -> MediaRef:
+    def _upload(self, media: Media, campaign_id: int | None) -> MediaRef:
         from accounts.mtproto import files
 
-        with media.file.open("rb") as stream:
+        with blame.on(campaign_id), media.file.open("rb") as stream:
             return files.upload(self._held.telegram, stream, media.info)
 
     def gather(self) -> list[Outcome]:

@@ -9,7 +9,7 @@ from accounts.mtproto.outcomes import Answer, Kind
 from messaging.turns.claims import Claim
 
 _FAILURE_REASONS = {Kind.BLOCKED: "blocked", Kind.DELETED: "deleted"}
-FINAL = frozenset({Kind.BLOCKED, Kind.DELETED, Kind.CHAT_FORBIDDEN, Kind.REFUSED})
+_FINAL = frozenset({Kind.BLOCKED, Kind.DELETED, Kind.CHAT_FORBIDDEN, Kind.REFUSED})
 
 # Telegram deletes nothing the second time, so this is how it confirms a doubtful first time.
 _ALREADY_GONE = frozenset({"MESSAGE_NOT_DELETED", "STORY_NOT_DELETED"})
@@ -65,7 +65,7 @@ def _of_error(claim: Claim, answer: Answer, now: datetime) -> Verdict:
     kind, reason = answer.outcome.kind, answer.outcome.reason[:100]
     if kind in (Kind.IN_DOUBT, Kind.DISCONNECTED) and answer.written_at is not None:
         claim = claim._replace(was_in_doubt=True)
-    if kind in FINAL:
+    if kind in _FINAL:
         return end(claim, "failed", _FAILURE_REASONS.get(kind, reason))
     if kind in (Kind.IN_DOUBT, Kind.STALE_MEDIA):
         return fail_for_now(claim, reason, now)
