@@ -14,9 +14,19 @@ from accounts.workspaces.errors import Refusal
 from accounts.workspaces.rest.fields import MAX_ID
 from messaging import content
 from messaging.audience import fields
-from messaging.content import ContentError, Message, limits
+from messaging.audience.models import Destination
+from messaging.content import BUILT_IN_VARIABLES, ContentError, Message, limits
 from messaging.content.message import Format
 from messaging.models import Media
+
+
+class Unsound(Refusal):
+    """A refused message. `at` is the place in its text, where there is one."""
+
+    def __init__(self, error: ContentError, field: str) -> None:
+        path = ".".join(filter(None, [field, error.field]))
+        super().__init__(error.detail, code=error.code, field=path)
+        self.at = error.at
 
 
 def compose(
@@ -38,7 +48,7 @@ def compose(
 
 def read(data: object, *, field: str = "message") -> Message:
     """Only the shape and the files. Call `check` once the sender is known."""
-    with _refusing(field):
+    with refusing(field):
         media = data.get("media") if isinstance(data, dict) else None
         if isinstance(data, dict) and isinstance(media, list) and len(media) <= limits.ALBUM:
             data = data | {"media": [_attachment(*each) for each in enumerate(media)]}
@@ -53,7 +63,7 @@ def check(
     variables: Collection[str] = (),
     field: str = "message",
 ) -> None:
-    with _refusing(field):
+    with refusing(field):
         for index, attachment in enumerate(message.media):
             _attachment(index, {"id": attachment.id, "kind": attachment.kind})
         known = {*fields.variable_names(), *variables}
@@ -77,12 +87,19 @@ def _attachment(index: int, given: object) -> object:
 
 
 @contextmanager
-def _refusing(field: str) -> Iterator[None]:
+def refusing(field: str = "message") -> Iterator[None]:
     try:
         yield
     except ContentError as error:
-        path = ".".join(filter(None, [field, error.field]))
-        raise Refusal(error.detail, code=error.code, field=path) from None
+        raise Unsound(error, field) from None
+
+
+def values_of(destination: Destination) -> dict[str, Any]:
+    """What a message's variables stand for."""
+    return {
+        **destination.fields,
+        **{name: getattr(destination, name) for name in BUILT_IN_VARIABLES},
+    }
 
 
 def _object(*required: str, **properties: object) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from accounts.workspaces.errors import Conflict, Refusal
 from accounts.workspaces.hooks import Hook
 from messaging import composing, reasons, singles
 from messaging.audience.models import Contact, Destination, Topic
-from messaging.content import ContentError, Message, Renderer
+from messaging.content import Message, Renderer
 from messaging.models import Delivery
 
 #: The message JSON of the workspace's template with this id, if there is one.
@@ -79,10 +79,6 @@ def _rehearse(
     account: Account, destination: Destination, message: Message, variables: Mapping[str, Any]
 ) -> None:
     """The recipient is known, so what would be skipped later can be refused now."""
-    names = ("first_name", "last_name", "username", "title", "language")
-    values = destination.fields | {name: getattr(destination, name) for name in names}
-    try:
-        renderer = Renderer(message, premium=account.premium)
-        renderer.render(values | dict(variables), language=destination.language)
-    except ContentError as error:
-        raise Refusal(error.detail, code=error.code, field=f"message.{error.field}") from None
+    values = composing.values_of(destination) | dict(variables)
+    with composing.refusing():
+        Renderer(message, premium=account.premium).render(values, language=destination.language)

@@ -18,7 +18,6 @@ from messaging import composing, media_files
 from messaging.audience import contacts, values
 from messaging.audience.models import Contact
 from messaging.composer import previews, problems
-from messaging.content import ContentError
 from messaging.models import Media
 
 MOST_LISTED = 24
@@ -64,12 +63,9 @@ def _bubble(request: HttpRequest) -> previews.Bubble:
     message = composing.compose(decoded(given.get("message", "")), account=account, variables=names)
     language = given.get("language") or (contact.language if contact else "")
     reader = contact or previews.somebody()
-    try:
-        return previews.Previewer(message, reader, account=account, variables=names).bubble(
-            language
-        )
-    except ContentError as error:
-        raise Refusal(error.detail, code=error.code, field=error.field) from None
+    with composing.refusing():
+        previewer = previews.Previewer(message, reader, account=account, variables=names)
+        return previewer.bubble(language)
 
 
 def _room(left: int | None) -> str:

@@ -7,16 +7,10 @@ from django.utils.safestring import SafeString, mark_safe
 
 from accounts.models import Account
 from accounts.mtproto.requests import Body, MediaRef
+from messaging import composing
 from messaging.audience import consent
 from messaging.audience.models import Contact
-from messaging.content import (
-    BUILT_IN_VARIABLES,
-    ContentError,
-    Message,
-    Renderer,
-    remaining,
-    to_html,
-)
+from messaging.content import ContentError, Message, Renderer, remaining, to_html
 from messaging.models import Media
 
 
@@ -50,11 +44,11 @@ class Previewer:
         variables: Collection[str] = (),
     ) -> None:
         self._message, self._premium = message, bool(account and account.premium)
-        signs = account and not account.is_bot
         language = contact.language if contact else ""
-        footer = consent.how_to_stop(account, language) if account and signs else ""
+        footer = consent.how_to_stop(account, language) if account and not account.is_bot else ""
         self._renderer = Renderer(message, premium=self._premium, footer=footer)
-        self._values = _values(contact) | {name: f"[{name}]" for name in variables}
+        values = composing.values_of(contact) if contact else {}
+        self._values = values | {name: f"[{name}]" for name in variables}
         found = Media.objects.in_bulk(message.media_ids)
         self._files = [found[pk] for pk in message.media_ids if pk in found]
 
@@ -64,12 +58,6 @@ class Previewer:
         body = self._renderer.render(self._values, language=language, media=media)
         room = None if body.poll else remaining(body, self._premium)
         return Bubble(body, mark_safe(to_html(body)), self._files, self._message.pinned, room)
-
-
-def _values(contact: Contact | None) -> dict[str, object]:
-    if contact is None:
-        return {}
-    return {**contact.fields, **{name: getattr(contact, name) for name in BUILT_IN_VARIABLES}}
 
 
 def somebody() -> Contact | None:

@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from django.utils.translation import gettext as _
 
 from accounts.workspaces.errors import Refusal
+from messaging.composing import Unsound
 
 _PATH = re.compile(
     r"(?:message|variants\.(?P<variant>\d+))?\.?(?:translations\.(?P<language>[^.]+)\.?)?"
@@ -13,7 +14,6 @@ _PATH = re.compile(
 )
 _BUTTON = re.compile(r"buttons\.(\d+)\.(\d+)(\.\w+)?")
 _OPTION = re.compile(r"poll\.options\.(\d+)")
-_POSITION = re.compile(r"Line (\d+), column (\d+)")
 
 
 def concerns_message(refusal: Refusal) -> bool:
@@ -42,10 +42,10 @@ def reworded(refusal: Refusal) -> Refusal:
 
 def caret(refusal: Refusal) -> dict[str, object] | None:
     """Where in a text the fault is, if the refusal says."""
-    path, found = _path(refusal), _POSITION.search(refusal.detail)
-    if path["part"] != "text" or not found:
+    path, at = _path(refusal), refusal.at if isinstance(refusal, Unsound) else None
+    if path["part"] != "text" or at is None:
         return None
-    return {"language": path["language"], "line": int(found[1]), "column": int(found[2])}
+    return {"language": path["language"], "line": at.line, "column": at.column}
 
 
 def variant_name(index: int) -> str:

@@ -1,4 +1,4 @@
-"""What an author writes, and how it becomes one recipient's message. Knows no Django.
+"""What an author writes, and how it becomes one recipient's message. It uses no database.
 
 Liquid runs first and yields the author's text with a slot for each value. That text is parsed as
 markup once, and the values go into the slots afterwards, so no parser ever sees a value.

@@ -4,12 +4,14 @@ from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
 
+from django.utils.translation import gettext as _
+
 from messaging.content import limits, slots
 from messaging.content.branches import Branches
-from messaging.content.errors import ContentError
+from messaging.content.errors import ContentError, worded
 from messaging.content.formatted import is_blank
 from messaging.content.layout import Layout
-from messaging.content.message import Message
+from messaging.content.message import Message, too_many
 from messaging.content.template import Template, suggestion
 from messaging.content.version import (
     Buttons,
@@ -34,7 +36,8 @@ def check(
     """Raise the first `ContentError`. `variables` are the names allowed besides the built-in."""
     _check_album(message)
     if message.protected and not bot:
-        raise _forbidden("protected", "Only bots can protect a message. Turn it off or use a bot.")
+        detail = _("Only bots can protect a message. Turn it off or use a bot.")
+        raise _forbidden("protected", detail)
     versions = compile_versions(message, bot=bot).values()
     for version in versions:
         _check_poll(message, version)
@@ -59,11 +62,11 @@ def _check_album(message: Message) -> None:
     kinds = {attachment.kind for attachment in message.media}
     if len(message.media) < 2 or kinds <= {"photo", "video"} or kinds in ({"document"}, {"audio"}):
         return
-    raise _forbidden(
-        "media",
+    detail = _(
         "An album holds photos and videos, or only documents, or only audio, and this one has "
-        f"{' and '.join(sorted(kinds))}. Send them as separate messages.",
+        "%(kinds)s. Send them as separate messages."
     )
+    raise _forbidden("media", worded(detail, kinds=", ".join(sorted(kinds))))
 
 
 def _check_poll(message: Message, version: Version) -> None:
@@ -71,38 +74,40 @@ def _check_poll(message: Message, version: Version) -> None:
         return
     field = version.poll.field
     if not message.poll:
-        raise _forbidden(field, "The main version has no poll. Add one there, or remove this.")
+        raise _forbidden(field, _("The main version has no poll. Add one there, or remove this."))
     if message.media:
-        raise _forbidden("media", "A poll cannot have media. Send it as a message of its own.")
+        raise _forbidden("media", _("A poll cannot have media. Send it as a message of its own."))
     if version.text.source.strip():
-        raise _forbidden(version.text.field, "A poll cannot have text. Put it in the question.")
+        raise _forbidden(version.text.field, _("A poll cannot have text. Put it in the question."))
     if len(version.poll.poll.options) < 2:
-        raise ContentError(f"{field}.options", "too_few", "A poll needs at least 2 options.")
+        raise ContentError(f"{field}.options", "too_few", _("A poll needs at least 2 options."))
 
 
 def _check_buttons(message: Message, buttons: Buttons, *, bot: bool) -> None:
     field, keyboard = buttons.field, buttons.keyboard
     if keyboard and not bot:
-        raise _forbidden(field, "Only bots can send buttons. Put the links in the text.")
+        raise _forbidden(field, _("Only bots can send buttons. Put the links in the text."))
     if keyboard and len(message.media) > 1:
-        raise _forbidden(field, "An album cannot have buttons. Put the links in the caption.")
+        raise _forbidden(field, _("An album cannot have buttons. Put the links in the caption."))
     if (count := sum(map(len, keyboard))) > limits.BUTTONS:
-        raise ContentError(field, "too_many", f"At most {limits.BUTTONS} buttons fit, not {count}.")
+        raise too_many(field, "buttons", limits.BUTTONS, count)
     for r, row in enumerate(keyboard):
         if not row:
-            raise ContentError(f"{field}.{r}", "empty", "This row has no buttons. Remove it.")
+            raise ContentError(f"{field}.{r}", "empty", _("This row has no buttons. Remove it."))
         for c, button in enumerate(row):
             if (size := len(button.data.encode())) > limits.CALLBACK_BYTES:
-                detail = f"The data takes {size:,} bytes, and {limits.CALLBACK_BYTES} fit."
-                raise ContentError(f"{field}.{r}.{c}.data", "too_long", f"{detail} Shorten it.")
+                detail = _("The data takes %(size)s bytes, and %(most)s fit. Shorten it.")
+                detail = worded(detail, size=size, most=limits.CALLBACK_BYTES)
+                raise ContentError(f"{field}.{r}.{c}.data", "too_long", detail)
 
 
 def _check_variables(template: Template, known: Collection[str]) -> None:
     for name, index in template.required.items():
         if name not in known:
             names = sorted(known)
-            hint = suggestion(name, names) or f"Use one of {', '.join(names[:30])}."
-            detail = f'There is no variable "{slots.shown(name)}". {hint}'
+            choices = worded(_("Use one of %(names)s."), names=", ".join(names[:30]))
+            problem = worded(_('There is no variable "%(name)s".'), name=slots.shown(name))
+            detail = f"{problem} {suggestion(name, names) or choices}"
             raise template.error("unknown_variable", detail, index)
 
 
@@ -131,6 +136,6 @@ def _check_size(template: Template, layouts: list[Layout], limit: int, *, option
     if not optional and not has_values and all(is_blank(each.text) for each in filled):
         raise empty(template)
     if (length := min(len(each.text) for each in filled)) > limit:
-        raise too_long(template, length, limit, " before any value" if template.variables else "")
+        raise too_long(template, length, limit, unfilled=bool(template.variables))
     if (count := min(len(each.spans) for each in filled)) > limits.ENTITIES:
         raise too_formatted(template, count)

@@ -1,14 +1,32 @@
 """Why a message is refused."""
 
+from typing import NamedTuple, Self
+
+from django.utils.formats import number_format
+from django.utils.translation import gettext as _
+
+
+class Position(NamedTuple):
+    line: int
+    column: int
+
+    @classmethod
+    def of(cls, source: str, index: int) -> Self:
+        return cls(source.count("\n", 0, index) + 1, index - source.rfind("\n", 0, index))
+
 
 class ContentError(Exception):
     """`field` is a dotted path in the message's JSON, empty for the message as a whole."""
 
-    def __init__(self, field: str, code: str, detail: str) -> None:
-        super().__init__(field, code, detail)
+    def __init__(self, field: str, code: str, detail: str, at: Position | None = None) -> None:
+        super().__init__(field, code, detail, at)
         self.field = field
         self.code = code
         self.detail = detail
+        self.at = at
+        if at:
+            placed = _("Line %(line)d, column %(column)d: %(detail)s")
+            self.detail = placed % {"line": at.line, "column": at.column, "detail": detail}
 
     def __str__(self) -> str:
         return f"{self.field}: {self.detail}" if self.field else self.detail
@@ -24,7 +42,9 @@ class MarkupError(Exception):
         self.code = code
 
 
-def position(source: str, index: int) -> str:
-    line = source.count("\n", 0, index) + 1
-    column = index - source.rfind("\n", 0, index)
-    return f"Line {line}, column {column}"
+def worded(text: str, **values: str | float) -> str:
+    """`text` filled in, with numbers grouped as the reader's language has them."""
+    return text % {
+        name: value if isinstance(value, str) else number_format(value, force_grouping=True)
+        for name, value in values.items()
+    }

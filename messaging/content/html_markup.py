@@ -4,8 +4,10 @@ import re
 from html.entities import html5
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
 from messaging.content import limits, links, slots
-from messaging.content.errors import MarkupError
+from messaging.content.errors import MarkupError, worded
 from messaging.content.layout import Builder, Layout
 
 _TYPES = {
@@ -44,8 +46,8 @@ def parse_html(source: str) -> Layout:
 
 def code_language(name: str, index: int) -> str:
     if not _LANGUAGE.fullmatch(name):
-        detail = f'"{slots.shown(name)}" is not the name of a language. Use one such as "python".'
-        raise MarkupError(index, detail)
+        detail = _('"%(name)s" is not the name of a language. Use one such as "python".')
+        raise MarkupError(index, worded(detail, name=slots.shown(name)))
     return name
 
 
@@ -70,20 +72,21 @@ class _Parser:
         self.builder.write(_unescape(self.source, done, len(self.source)))
         if self.open:
             tag = self.open[-1]
-            raise MarkupError(tag.start, f"<{tag.name}> is never closed. Add </{tag.name}>.")
+            detail = _("<%(tag)s> is never closed. Add </%(tag)s>.")
+            raise MarkupError(tag.start, worded(detail, tag=tag.name))
         return self.builder.finish()
 
     def _read(self, index: int) -> _Tag:
         found = _TAG.match(self.source, index)
         if not found:
-            raise MarkupError(index, 'This "<" starts no complete tag. To show it, write &lt;.')
+            raise MarkupError(index, _('This "<" starts no complete tag. To show it, write &lt;.'))
         name = found["name"].lower()
         if name not in _TYPES and name != "br":
-            raise MarkupError(
-                index,
-                f"Telegram has no <{slots.shown(name)}> tag. Use b, i, u, s, a, code, pre, "
-                'blockquote or tg-spoiler, or write &lt; to show a "<".',
+            detail = _(
+                "Telegram has no <%(tag)s> tag. Use b, i, u, s, a, code, pre, "
+                'blockquote or tg-spoiler, or write &lt; to show a "<".'
             )
+            raise MarkupError(index, worded(detail, tag=slots.shown(name)))
         attributes = {
             each[1].lower(): _unescape(self.source, *each.span(each.lastindex))
             if each.lastindex and each.lastindex > 1
@@ -96,10 +99,10 @@ class _Parser:
         self._check_nesting(tag)
         kind = _TYPES[tag.name]
         if tag.name == "span" and tag.attributes.get("class") != "tg-spoiler":
-            raise MarkupError(tag.start, '<span> works only with class="tg-spoiler". Remove it.')
+            raise MarkupError(tag.start, _('<span> works only with class="tg-spoiler". Remove it.'))
         if tag.name == "a":
             if "href" not in tag.attributes:
-                raise MarkupError(tag.start, '<a> has no target. Add href="https://…".')
+                raise MarkupError(tag.start, _('<a> has no target. Add href="https://…".'))
             self.builder.open(kind, url=links.written(tag.attributes["href"], tag.start))
         elif tag.name == "pre":
             self.builder.open(kind, language=self._language(tag))
@@ -111,12 +114,13 @@ class _Parser:
 
     def _check_nesting(self, tag: _Tag) -> None:
         if len(self.open) >= limits.MARKUP_DEPTH:
-            raise MarkupError(tag.start, f"Tags nest more than {limits.MARKUP_DEPTH} deep here.")
+            detail = _("Tags nest more than %(most)s deep here.")
+            raise MarkupError(tag.start, worded(detail, most=limits.MARKUP_DEPTH))
         for outer in self.open:
             in_code = outer.name in ("code", "pre") and (outer.name, tag.name) != ("pre", "code")
             if in_code or (outer.name == tag.name and tag.name in ("a", "blockquote")):
-                detail = f"<{tag.name}> cannot stand inside <{outer.name}>."
-                raise MarkupError(tag.start, f"{detail} Put </{outer.name}> before it.")
+                detail = _("<%(tag)s> cannot stand inside <%(outer)s>. Put </%(outer)s> before it.")
+                raise MarkupError(tag.start, worded(detail, tag=tag.name, outer=outer.name))
 
     def _language(self, pre: _Tag) -> str:
         if not _CODE_IN_PRE.match(self.source, pre.end):
@@ -127,10 +131,11 @@ class _Parser:
 
     def _close(self, tag: _Tag) -> None:
         if all(outer.name != tag.name for outer in self.open):
-            raise MarkupError(tag.start, f"</{tag.name}> closes nothing. Remove it or open it.")
+            detail = _("</%(tag)s> closes nothing. Remove it or open it.")
+            raise MarkupError(tag.start, worded(detail, tag=tag.name))
         if (inner := self.open.pop().name) != tag.name:
-            detail = f"</{tag.name}> comes while <{inner}> is open. Put </{inner}> before it."
-            raise MarkupError(tag.start, detail)
+            detail = _("</%(tag)s> comes while <%(inner)s> is open. Put </%(inner)s> before it.")
+            raise MarkupError(tag.start, worded(detail, tag=tag.name, inner=inner))
         self.builder.close()
 
 
@@ -142,8 +147,8 @@ def _unescape(source: str, start: int, end: int) -> str:
             return html5.get(f"{found[3]};", found[0])
         number = int(found[1]) if found[1] else int(found[2], 16)
         if not 0 < number <= 0x10FFFF or 0xD800 <= number <= 0xDFFF:
-            detail = f"{found[0]} is not a character. Type the character itself."
-            raise MarkupError(start + found.start(), detail)
+            detail = _("%(reference)s is not a character. Type the character itself.")
+            raise MarkupError(start + found.start(), worded(detail, reference=found[0]))
         return chr(number)
 
     return _REFERENCE.sub(character, source[start:end])

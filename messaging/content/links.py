@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import quote
 
+from django.utils.translation import gettext as _
+
 from messaging.content import limits, slots
-from messaging.content.errors import MarkupError
+from messaging.content.errors import MarkupError, worded
 
 Rewrite = Callable[[str], str]
 
@@ -32,14 +34,19 @@ def is_web(url: str) -> bool:
 def problem(url: str) -> str:
     """Why Telegram would not take `url`; empty if it would."""
     if len(url) > limits.URL:
-        return f"is longer than {limits.URL:,} characters. Shorten it."
+        return worded(_("is longer than %(most)s characters. Shorten it."), most=limits.URL)
     if not is_web(url) and url[:5].lower() != "tg://":
-        return "must start with https://, http:// or tg://."
+        return _("must start with https://, http:// or tg://.")
     if _BREAK.search(url):
-        return "holds a space or a control character. Write a space as %20."
+        advice = _("holds a space or a control character. Write a space as %(code)s.")
+        return worded(advice, code="%20")
     if not _VALID.fullmatch(url):
-        return "needs a full host name, as in https://example.com/."
+        return _("needs a full host name, as in https://example.com/.")
     return ""
+
+
+def complaint(url: str, problem: str) -> str:
+    return worded(_('The link "%(url)s" %(problem)s'), url=slots.shown(url), problem=problem)
 
 
 def written(url: str, index: int) -> slots.Parts:
@@ -50,7 +57,7 @@ def written(url: str, index: int) -> slots.Parts:
         samples = ("".join(p if isinstance(p, str) else s for p in parts) for s in ("1", "a.b"))
         problems = [problem(sample) for sample in samples]
         if all(problems):
-            raise MarkupError(index, f'The link "{slots.shown(url)}" {problems[0]}', "bad_url")
+            raise MarkupError(index, complaint(url, problems[0]), "bad_url")
     return parts
 
 

@@ -8,6 +8,7 @@ from io import StringIO
 from typing import Any, TextIO
 from urllib.parse import quote
 
+from django.utils.translation import gettext as _
 from liquid import BoundTemplate, Environment, Mode, RenderContext, Token
 from liquid.ast import BlockNode, Node
 from liquid.builtin.content import ContentNode, Literal
@@ -22,6 +23,7 @@ from liquid.output import LimitedStringIO
 from liquid.stringify import to_liquid_string
 
 from messaging.content import limits
+from messaging.content.errors import worded
 from messaging.content.links import Encoded
 from messaging.content.message import UNSENDABLE
 
@@ -45,14 +47,14 @@ class Recording(StringIO):
         self.shape.append(piece)
         self.size += size
         if self.size > limits.LIQUID_OUTPUT:
-            raise _exceeded(f"writes more than {limits.LIQUID_OUTPUT:,} characters")
+            raise _exceeded(_("writes more than %(most)s characters"), limits.LIQUID_OUTPUT)
         if len(self.values) > limits.LIQUID_ITEMS:
-            raise _exceeded(f"writes more than {limits.LIQUID_ITEMS:,} values")
+            raise _exceeded(_("writes more than %(most)s values"), limits.LIQUID_ITEMS)
         return size
 
 
 class _Text(ContentNode):
-    def render_to_output(self, _: RenderContext, buffer: TextIO) -> int:
+    def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
         if isinstance(buffer, Recording):
             return buffer.add(self, len(self.text))
         return buffer.write(self.text)  # a capture, which makes a value of it
@@ -84,7 +86,7 @@ class _Context(RenderContext):
         now = time.thread_time()
         self.deadline = self.deadline or now + limits.LIQUID_SECONDS
         if now > self.deadline:
-            raise _exceeded(f"runs for more than {limits.LIQUID_SECONDS} seconds")
+            raise _exceeded(_("runs for more than %(most)s seconds"), limits.LIQUID_SECONDS)
 
     def filter(self, name: str, token: Token | None) -> Callable[..., object]:
         function = super().filter(name, token)
@@ -92,7 +94,7 @@ class _Context(RenderContext):
         def bounded(*arguments: object, **named: object) -> object:
             self.watch_time()
             if _most_written(name, arguments) > limits.LIQUID_OUTPUT:
-                raise _exceeded(f"makes a value of more than {limits.LIQUID_VALUE:,} characters")
+                raise _value_too_long()
             return _small(function(*arguments, **named))
 
         return bounded
@@ -106,7 +108,7 @@ class Pass(Node):
         context.watch_time()
         context.passes += 1
         if context.passes > limits.LIQUID_ITEMS:
-            raise _exceeded(f"loops more than {limits.LIQUID_ITEMS:,} times")
+            raise _exceeded(_("loops more than %(most)s times"), limits.LIQUID_ITEMS)
         return 0
 
 
@@ -116,7 +118,7 @@ class _BoundedRange(RangeLiteral):
     def evaluate(self, context: RenderContext) -> range:
         numbers = super().evaluate(context)
         if numbers.stop - numbers.start > limits.LIQUID_ITEMS:
-            raise _exceeded(f"has a range of more than {limits.LIQUID_ITEMS:,} numbers")
+            raise _exceeded(_("has a range of more than %(most)s numbers"), limits.LIQUID_ITEMS)
         return numbers
 
 
@@ -248,13 +250,18 @@ def _most_written(name: str, arguments: tuple[Any, ...]) -> int:
 
 def _small(value: object) -> object:
     if isinstance(value, list) and len(value) > limits.LIQUID_ITEMS:
-        raise _exceeded(f"makes a list of more than {limits.LIQUID_ITEMS:,} items")
+        raise _exceeded(_("makes a list of more than %(most)s items"), limits.LIQUID_ITEMS)
     if isinstance(value, int) and abs(value) >= 10**100:
-        raise _exceeded("makes a number of more than 100 digits")
+        raise _exceeded(_("makes a number of more than %(most)s digits"), 100)
     if _size(value) > limits.LIQUID_VALUE:
-        raise _exceeded(f"makes a value of more than {limits.LIQUID_VALUE:,} characters")
+        raise _value_too_long()
     return value
 
 
-def _exceeded(what: str) -> ResourceLimitError:
-    return ResourceLimitError(f"the template {what}", token=None)
+def _value_too_long() -> ResourceLimitError:
+    return _exceeded(_("makes a value of more than %(most)s characters"), limits.LIQUID_VALUE)
+
+
+def _exceeded(does: str, most: float) -> ResourceLimitError:
+    reason = worded(_("the template %(does)s"), does=worded(does, most=most))
+    return ResourceLimitError(reason, token=None)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from django.utils.translation import gettext as _
 from markdown_it.token import Token
 
 from messaging.content import limits
-from messaging.content.errors import MarkupError
+from messaging.content.errors import MarkupError, worded
 from messaging.content.html_markup import code_language
 from messaging.content.layout import Builder, Layout
 from messaging.content.markdown_syntax import MARKDOWN, line_start
@@ -45,7 +46,9 @@ class _Writer:
 
     def block(self, token: Token) -> None:
         if token.level > limits.MARKUP_DEPTH:
-            raise MarkupError(self._index(), "Lists and quotes nest too deep here. Flatten them.")
+            raise MarkupError(
+                self._index(), _("Lists and quotes nest too deep here. Flatten them.")
+            )
         if token.map:
             self._go_to(token.map[0])
         match token.type:
@@ -98,8 +101,8 @@ class _Writer:
         start, end = token.map or (0, 0)
         content = token.content.removesuffix("\n")
         if end - start < (content.count("\n") + 1 if token.content else 0) + 2:
-            detail = f"This code block is never closed. End it with a line of {token.markup[:9]}."
-            raise MarkupError(self._index(), detail)
+            detail = _("This code block is never closed. End it with a line of %(marker)s.")
+            raise MarkupError(self._index(), worded(detail, marker=token.markup[:9]))
         self.builder.open("pre", language=code_language(token.info.strip(), self._index()))
         self.builder.write(content)
         self.builder.close()
@@ -109,7 +112,7 @@ class _Writer:
         self._indent(len(self.lists))
         for token in block.children or ():
             if token.level > limits.MARKUP_DEPTH:
-                raise MarkupError(self._index(), "Formatting nests too deep here. Simplify it.")
+                raise MarkupError(self._index(), _("Formatting nests too deep here. Simplify it."))
             if token.nesting == 1:
                 kind = "underline" if token.markup == "__" else _TYPES[token.type]
                 self.builder.open(kind, url=token.meta.get("url", ()))

@@ -5,6 +5,7 @@ CommonMark has no errors: it prints a marker that was never closed. These rules 
 
 import re
 
+from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
@@ -12,7 +13,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.rules_inline.state_inline import Delimiter
 
 from messaging.content import limits, links
-from messaging.content.errors import MarkupError
+from messaging.content.errors import MarkupError, worded
 
 _PAIRS = {"~": "s", "|": "spoiler"}
 _ORDINARY = re.compile(r"[^\n&*:<\[\\\]_`~|]+")
@@ -104,11 +105,11 @@ def _unpaired(state: StateInline) -> None:
 
 def _never_closed(index: int, marker: str) -> MarkupError:
     escaped = "".join(f"\\{char}" for char in marker[:3])
-    return MarkupError(
-        index,
-        f'"{marker[:3]}" has no partner in its paragraph. Put one on each side of the text, with '
-        f"no space between, or write {escaped} to show it.",
+    detail = _(
+        '"%(marker)s" has no partner in its paragraph. Put one on each side of the text, with '
+        "no space between, or write %(escaped)s to show it."
     )
+    return MarkupError(index, worded(detail, marker=marker[:3], escaped=escaped))
 
 
 def _code(state: StateInline, silent: bool) -> bool:
@@ -129,8 +130,11 @@ def _link(state: StateInline, silent: bool) -> bool:
     if not silent and state.src[start] == "[":
         end = state.md.helpers.parseLinkLabel(state, start, True)
         if end >= 0 and state.src[end + 1 : end + 2] == "(":
-            detail = "Write a link as [label](https://…), with no space in the address"
-            raise MarkupError(start, f"This link is broken. {detail}, or write \\[ to show it.")
+            detail = _(
+                "This link is broken. Write a link as [label](https://…), with no space in the "
+                "address, or write \\[ to show it."
+            )
+            raise MarkupError(start, detail)
     return False
 
 

@@ -6,9 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, cast, get_args
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
 from accounts.mtproto.requests import Button, MediaKind, Poll
 from messaging.content import limits
-from messaging.content.errors import ContentError, position
+from messaging.content.errors import ContentError, Position, worded
 
 Format = Literal["plain", "markdown", "html"]
 Keyboard = tuple[tuple[Button, ...], ...]
@@ -17,6 +20,12 @@ UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 _LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,2}")
 _FLAGS = {"silent": False, "protected": False, "pinned": False, "link_preview": True}
 _KEYS = ("text", "format", "media", "poll", "buttons", *_FLAGS, "forum_topic", "translations")
+_THINGS = {
+    "files": gettext_lazy("files"),
+    "options": gettext_lazy("options"),
+    "buttons": gettext_lazy("buttons"),
+    "rows": gettext_lazy("rows of buttons"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +91,8 @@ class Message:
             **flags,
         )
         if len(json.dumps(message.to_json(), ensure_ascii=False)) > limits.MESSAGE_SOURCE:
-            detail = f"All versions together exceed {limits.MESSAGE_SOURCE:,} characters."
-            raise ContentError("", "too_long", f"{detail} Shorten or remove some.")
+            detail = _("All versions together exceed %(most)s characters. Shorten or remove some.")
+            raise ContentError("", "too_long", worded(detail, most=limits.MESSAGE_SOURCE))
         return message
 
     def to_json(self) -> dict[str, Any]:
@@ -131,7 +140,7 @@ def _poll(data: object, path: str, defaults: Poll) -> Poll:
 def _keyboard(data: object, path: str) -> Keyboard:
     return tuple(
         tuple(_button(item, at) for at, item in _list(row, where, limits.BUTTONS_IN_ROW, "buttons"))
-        for where, row in _list(data, path, limits.BUTTONS, "rows of buttons")
+        for where, row in _list(data, path, limits.BUTTONS, "rows")
     )
 
 
@@ -140,23 +149,26 @@ def _button(data: object, path: str) -> Button:
     given = _object(data, path, keys, required=("text",))
     button = Button(*(_string(given.get(key, ""), f"{path}.{key}") for key in keys))
     if bool(button.url) == bool(button.data):
-        raise ContentError(path, "invalid", 'Give the button either "url" or "data".')
+        raise ContentError(path, "invalid", _('Give the button either "url" or "data".'))
     return button
 
 
 def _translations(data: object, poll: Poll | None) -> dict[str, Translation]:
     if not isinstance(data, Mapping):
-        raise ContentError("translations", "invalid", 'Expected an object, as in {"es": {…}}.')
+        raise ContentError("translations", "invalid", _('Expected an object, as in {"es": {…}}.'))
     if len(data) > limits.TRANSLATIONS:
-        detail = f"A message has at most {limits.TRANSLATIONS} translations, not {len(data):,}."
+        detail = _("A message has at most %(most)s translations, not %(count)s.")
+        detail = worded(detail, most=limits.TRANSLATIONS, count=len(data))
         raise ContentError("translations", "too_many", detail)
     translations = {}
     for written, item in data.items():
         code, path = language_code(str(written)), _join("translations", written)
         if not _LANGUAGE.fullmatch(code):
-            raise ContentError(path, "bad_language", 'Use a language code such as "es" or "pt-br".')
+            detail = _('Use a language code such as "es" or "pt-br".')
+            raise ContentError(path, "bad_language", detail)
         if code in translations:
-            raise ContentError(path, "bad_language", f'"{code}" is given twice. Remove one.')
+            detail = _('"%(code)s" is given twice. Remove one.')
+            raise ContentError(path, "bad_language", worded(detail, code=code))
         translations[code] = _translation(item, path, poll)
     return translations
 
@@ -181,50 +193,64 @@ def _object(
     """The object's members; a null counts as left out."""
     known = ", ".join(keys)
     if not isinstance(data, Mapping):
-        raise ContentError(path, "invalid", f"Expected an object with the keys {known}.")
+        detail = _("Expected an object with the keys %(keys)s.")
+        raise ContentError(path, "invalid", worded(detail, keys=known))
     for key in data:
         if key not in keys:
-            raise ContentError(_join(path, key), "unknown_key", f"Unknown key. Use {known}.")
+            detail = _("Unknown key. Use %(keys)s.")
+            raise ContentError(_join(path, key), "unknown_key", worded(detail, keys=known))
     for key in required:
         if data.get(key) is None:
-            raise ContentError(_join(path, key), "required", f'Add "{key}".')
+            raise ContentError(_join(path, key), "required", worded(_('Add "%(key)s".'), key=key))
     return {key: value for key, value in data.items() if value is not None}
 
 
 def _list(data: object, path: str, most: int, things: str) -> list[tuple[str, object]]:
     """Each item with its path."""
     if not isinstance(data, list | tuple):
-        raise ContentError(path, "invalid", f"Expected a list of {things}.")
+        detail = _("Expected a list of %(things)s.")
+        raise ContentError(path, "invalid", worded(detail, things=str(_THINGS[things])))
     if len(data) > most:
-        raise ContentError(path, "too_many", f"At most {most} {things} fit, not {len(data):,}.")
+        raise too_many(path, things, most, len(data))
     return [(f"{path}.{index}", item) for index, item in enumerate(data)]
+
+
+def too_many(path: str, things: str, most: int, count: int) -> ContentError:
+    detail = _("At most %(most)s %(things)s fit, not %(count)s.")
+    detail = worded(detail, most=most, things=str(_THINGS[things]), count=count)
+    return ContentError(path, "too_many", detail)
 
 
 def _string(data: object, path: str, most: int = limits.LABEL_SOURCE) -> str:
     if not isinstance(data, str):
-        raise ContentError(path, "invalid", "Expected a string.")
+        raise ContentError(path, "invalid", _("Expected a string."))
     if len(data) > most:
-        detail = f"{len(data):,} characters were given; with markup and Liquid, {most:,} fit."
-        raise ContentError(path, "too_long", f"{detail} Shorten it.")
+        detail = _(
+            "%(length)s characters were given; with markup and Liquid, %(most)s fit. Shorten it."
+        )
+        raise ContentError(path, "too_long", worded(detail, length=len(data), most=most))
     if found := UNSENDABLE.search(data):
-        detail = f"U+{ord(found[0]):04X} is not a character that can be sent. Remove it."
-        raise ContentError(path, "bad_character", f"{position(data, found.start())}: {detail}")
+        detail = _("%(character)s is not a character that can be sent. Remove it.")
+        detail = worded(detail, character=f"U+{ord(found[0]):04X}")
+        raise ContentError(path, "bad_character", detail, Position.of(data, found.start()))
     return data
 
 
 def _choice(data: object, path: str, choices: tuple[str, ...]) -> str:
     if not isinstance(data, str) or data not in choices:
-        raise ContentError(path, "invalid", f"Expected one of {', '.join(choices)}.")
+        detail = _("Expected one of %(choices)s.")
+        raise ContentError(path, "invalid", worded(detail, choices=", ".join(choices)))
     return data
 
 
 def _flag(data: object, path: str) -> bool:
     if not isinstance(data, bool):
-        raise ContentError(path, "invalid", "Expected true or false.")
+        raise ContentError(path, "invalid", _("Expected true or false."))
     return data
 
 
 def _id(data: object, path: str, *, bits: int) -> int:
     if isinstance(data, bool) or not isinstance(data, int) or not 0 < data < 2**bits:
-        raise ContentError(path, "invalid", f"Expected a whole number from 1 to {2**bits - 1}.")
+        detail = _("Expected a whole number from 1 to %(most)d.")
+        raise ContentError(path, "invalid", detail % {"most": 2**bits - 1})
     return data

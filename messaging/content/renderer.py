@@ -117,7 +117,7 @@ class Renderer:
             text = f"{text}\n\n{self._footer}" if text else self._footer
         limit = limits.text_limit(caption=caption, premium=self._premium)
         if len(text) > limit:
-            raise too_long(template, len(text), limit, " with its footer" if self._footer else "")
+            raise too_long(template, len(text), limit, with_footer=bool(self._footer))
         return text
 
 

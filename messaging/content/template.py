@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from itertools import count
 
+from django.utils.translation import gettext as _
 from liquid import BoundTemplate
 from liquid.ast import Node
 from liquid.builtin.content import ContentNode
@@ -23,7 +24,7 @@ from liquid.builtin.output import OutputNode
 from liquid.exceptions import BlockNestingError, LiquidError, ResourceLimitError
 
 from messaging.content import limits, liquid_engine, slots
-from messaging.content.errors import ContentError, MarkupError, position
+from messaging.content.errors import ContentError, MarkupError, Position, worded
 from messaging.content.layout import Layout
 from messaging.content.liquid_engine import ENGINE, Shape, as_text, is_missing
 
@@ -60,8 +61,8 @@ class Template:
         return self._only_layout, texts
 
     def error(self, code: str, detail: str, index: int | None = None) -> ContentError:
-        where = "" if index is None else f"{position(self.source, index)}: "
-        return ContentError(self.field, code, where + detail)
+        at = None if index is None else Position.of(self.source, index)
+        return ContentError(self.field, code, detail, at)
 
     def _compile(self) -> tuple[BoundTemplate, dict[str, int], frozenset[str]]:
         """The template, where each name that it needs is first used, and all it may read."""
@@ -72,7 +73,7 @@ class Template:
         except LiquidError as error:
             raise self._explain(error) from error
         except RecursionError as error:
-            raise self.error("too_complex", "A condition is too long. Split it.") from error
+            raise self.error("too_complex", _("A condition is too long. Split it.")) from error
         for expression in liquid_engine.expressions(template):
             if isinstance(expression, FilteredExpression):
                 for each in expression.filters or ():
@@ -86,23 +87,24 @@ class Template:
     def _check_tags(self) -> None:
         """Refuse at once what python-liquid's lexer would take quadratic time over."""
         if len(_OPENING.findall(self.source)) > limits.LIQUID_TAGS:
-            detail = f"There are more than {limits.LIQUID_TAGS} Liquid tags. Remove some."
-            raise self.error("too_complex", detail)
+            detail = _("There are more than %(most)s Liquid tags. Remove some.")
+            raise self.error("too_complex", worded(detail, most=limits.LIQUID_TAGS))
         if found := _LONG_RUN.search(self.source):
-            detail = "This tag starts with 100 or more spaces or letters in a row. Shorten it."
+            detail = _("This tag starts with 100 or more spaces or letters in a row. Shorten it.")
             raise self.error("bad_liquid", detail, found.start())
         for opening, closing in (("{{", "}}"), ("{%", "%}")):
             rest = self.source.rfind(closing) + 1
             if self.source.count(opening, rest) > _SHOWN_RAW:
-                detail = f'"{opening}" is never closed. Add "{closing}".'
+                detail = _('"%(opening)s" is never closed. Add "%(closing)s".')
+                detail = worded(detail, opening=opening, closing=closing)
                 raise self.error("bad_liquid", detail, self.source.find(opening, rest))
 
     def _check_filter(self, used: Filter) -> None:
         index = used.token.start_index
         if used.name not in ENGINE.filters:
-            hint = suggestion(used.name, list(ENGINE.filters)) or "Remove it."
-            detail = f'There is no filter "{slots.shown(used.name)}". {hint}'
-            raise self.error("bad_liquid", detail, index)
+            hint = suggestion(used.name, list(ENGINE.filters)) or _("Remove it.")
+            problem = worded(_('There is no filter "%(name)s".'), name=slots.shown(used.name))
+            raise self.error("bad_liquid", f"{problem} {hint}", index)
         function = ENGINE.filters[used.name]
         named = {each.name: None for each in used.args if isinstance(each, KeywordArgument)}
         positional = [None] * (1 + len(used.args) - len(named))
@@ -111,8 +113,8 @@ class Template:
         with suppress(TypeError):
             signature.bind(*positional, **named)
             return
-        detail = f'The filter "{used.name}" does not take these arguments. Add or remove one.'
-        raise self.error("bad_liquid", detail, index)
+        detail = _('The filter "%(name)s" does not take these arguments. Add or remove one.')
+        raise self.error("bad_liquid", worded(detail, name=used.name), index)
 
     def _run(self, values: Mapping[str, object]) -> tuple[Layout, list[str]]:
         try:
@@ -121,24 +123,25 @@ class Template:
             raise self._explain(error) from error
         except Exception as error:
             # Filters let Python's own errors out, and one odd value must fail one recipient only.
-            detail = "The Liquid cannot work with this value. Check what its filters are given."
+            detail = _("The Liquid cannot work with this value. Check what its filters are given.")
             raise self.error("bad_liquid", detail) from error
         return self.layout(tuple(recording.shape)), recording.values
 
     def _explain(self, error: LiquidError) -> ContentError:
-        index = error.token.start_index if error.token else -1
+        index = error.token.start_index if error.token and error.token.start_index >= 0 else None
         if isinstance(error, BlockNestingError):
-            detail = f"Liquid blocks nest more than {limits.LIQUID_DEPTH} deep. Flatten them."
-            return self.error("too_complex", detail, index if index >= 0 else None)
+            detail = _("Liquid blocks nest more than %(most)s deep. Flatten them.")
+            return self.error("too_complex", worded(detail, most=limits.LIQUID_DEPTH), index)
         reason = liquid_engine.sendable(str(error.message))[:200]
         if isinstance(error, ResourceLimitError):
-            detail = f"A limit is passed: {reason}. Simplify it."
-            return self.error("too_complex", detail, index if index >= 0 else None)
-        detail = (
-            f"The Liquid fails: {reason}. Correct it, or put it between {{% raw %}} and "
-            "{% endraw %} to show it as typed."
+            detail = _("A limit is passed: %(reason)s. Simplify it.")
+            return self.error("too_complex", worded(detail, reason=reason), index)
+        detail = _(
+            "The Liquid fails: %(reason)s. Correct it, or put it between %(opening)s and "
+            "%(closing)s to show it as typed."
         )
-        return self.error("bad_liquid", detail, index if index >= 0 else len(self.source))
+        detail = worded(detail, reason=reason, opening="{% raw %}", closing="{% endraw %}")
+        return self.error("bad_liquid", detail, len(self.source) if index is None else index)
 
     def _lay_out(self, shape: Shape) -> Layout:
         numbers = count()
@@ -167,7 +170,7 @@ class Template:
 
 def suggestion(name: str, known: list[str]) -> str:
     close = get_close_matches(name[:100].lower(), known, n=1)
-    return f'Did you mean "{close[0]}"?' if close else ""
+    return worded(_('Did you mean "%(name)s"?'), name=close[0]) if close else ""
 
 
 def _lookups(nodes: list[Node]) -> list[tuple[str, str | None]] | None:

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
 from accounts.mtproto.requests import Button, Poll
 from messaging.content import limits, links, slots
-from messaging.content.errors import ContentError
+from messaging.content.errors import ContentError, worded
 from messaging.content.formatted import is_blank
 from messaging.content.html_markup import parse_html
 from messaging.content.layout import Layout, parse_plain
@@ -66,7 +68,7 @@ class Buttons:
 
     def templates(self) -> Iterator[Template]:
         for row in self.rows:
-            for label, target, _ in row:
+            for label, target, _data in row:
                 yield from (label, target) if target else (label,)
 
     def render(self, values: Values, rewrite: links.Rewrite | None) -> Keyboard:
@@ -131,23 +133,36 @@ def compile_versions(message: Message, *, bot: bool = True) -> dict[str, Version
 
 def check_link(template: Template, url: str) -> None:
     if problem := links.problem(url):
-        raise template.error("bad_url", f'The link "{slots.shown(url)}" {problem}')
+        raise template.error("bad_url", links.complaint(url, problem))
 
 
 def empty(template: Template) -> ContentError:
-    advice = 'Give its variables a default: {{ name | default: "…" }}.'
-    detail = f"The text is empty. {advice if template.variables else 'Write something.'}"
-    return template.error("empty", detail)
+    if not template.variables:
+        return template.error("empty", _("The text is empty. Write something."))
+    detail = _("The text is empty. Give its variables a default: %(example)s.")
+    return template.error("empty", worded(detail, example='{{ name | default: "…" }}'))
 
 
-def too_long(template: Template, length: int, limit: int, note: str = "") -> ContentError:
-    detail = f"The text has {length:,} characters{note}, and the limit here is {limit:,}."
-    return template.error("too_long", f"{detail} Shorten it by {length - limit:,}.")
+def too_long(
+    template: Template, length: int, most: int, *, unfilled: bool = False, with_footer: bool = False
+) -> ContentError:
+    if unfilled:
+        has = _("The text has %(length)s characters before any value")
+    elif with_footer:
+        has = _("The text has %(length)s characters with its footer")
+    else:
+        has = _("The text has %(length)s characters")
+    detail = _("%(has)s, and the limit here is %(most)s. Shorten it by %(excess)s.")
+    detail = worded(detail, has=worded(has, length=length), most=most, excess=length - most)
+    return template.error("too_long", detail)
 
 
 def too_formatted(template: Template, count: int) -> ContentError:
-    detail = f"The text has {count:,} links and formatted stretches, and Telegram keeps"
-    return template.error("too_many", f"{detail} {limits.ENTITIES}. Remove some.")
+    detail = _(
+        "The text has %(count)s links and formatted stretches, and Telegram keeps %(most)s. "
+        "Remove some."
+    )
+    return template.error("too_many", worded(detail, count=count, most=limits.ENTITIES))
 
 
 def _compile_button(button: Button, field: str) -> tuple[Label, Target | None, str]:

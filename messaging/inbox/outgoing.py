@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from messaging import composing
 from messaging.audience.models import Destination
 from messaging.content import ContentError, Message, Renderer
 from messaging.inbox import entries
@@ -11,7 +12,6 @@ from messaging.inbox.entries import Draft
 from messaging.inbox.models import Entry
 from messaging.models import Content, Delivery, Mailing
 
-_NAMES = ("first_name", "last_name", "username", "title", "language")
 _SOURCES: dict[str, Entry.Source] = {
     Mailing.Purpose.DIRECT: Entry.Source.DIRECT,
     Mailing.Purpose.REPLY: Entry.Source.AUTOMATIC,
@@ -46,7 +46,7 @@ def _as_read(message: Message, content: Content, person: Destination) -> str:
     varies = message.translations or message.poll or "{" in message.text
     if message.format == "plain" and not varies:
         return message.text
-    values = person.fields | {name: getattr(person, name) for name in _NAMES} | content.variables
+    values = composing.values_of(person) | content.variables
     try:
         body = Renderer(message, premium=True).render(values, language=person.language)
     except ContentError:

@@ -1,6 +1,9 @@
 import json
+import re
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils.translation.trans_real import DjangoTranslation
 
 from tests.support.campaigns import enrol, idle_account
 
@@ -51,3 +54,40 @@ def test_a_refused_upload_is_named_and_a_kept_one_is_found(console, photo):
     assert [each["id"] for each in console.get(FILES, {"q": photo.name}).json()["found"]] == [
         photo.pk
     ]
+
+
+@pytest.fixture
+def other_language(monkeypatch):
+    """Brackets whatever is looked up in a catalogue, and has its own word for a line."""
+
+    def translate(_catalogue, text):
+        return f"«{text.replace('Line ', 'Línea ')}»"
+
+    monkeypatch.setattr(DjangoTranslation, "gettext", translate)
+
+
+def test_faults_of_every_sort_are_translated(console, other_language):
+    faulty = [
+        {"text": ""},
+        {"text": 5},
+        {"text": "x" * 4097},
+        {"text": "{{ frist_name }}"},
+        {"text": "{{ first_name | nope }}"},
+        {"text": "{% if %}"},
+        {"text": "{% for n in (1..5000) %}x{% endfor %}"},
+        {"text": "**open", "format": "markdown"},
+        {"text": "[a](ftp://b)", "format": "markdown"},
+        {"text": "<b><i></b>", "format": "html"},
+        {"text": "Hi", "buttons": [[{"text": "A", "data": "a"}] * 9]},
+        {"poll": {"question": "Tea?", "options": ["Yes"]}},
+    ]
+    for message in faulty:
+        problem = preview(console, message)["problem"]
+        detail = re.sub(r"^«Línea \d+, column \d+: (.*)»$", r"\1", problem)
+        assert re.fullmatch(r"«.*»", detail), problem
+
+
+def test_a_fault_keeps_its_place_in_another_language(console, other_language):
+    answer = preview(console, {"text": "Hola\n <b>", "format": "html"})
+    assert answer["problem"] == "«Línea 2, column 2: «<b> is never closed. Add </b>.»»"
+    assert answer["at"] == {"language": "", "line": 2, "column": 2}
