@@ -7,7 +7,7 @@ class MessagingConfig(AppConfig):
     verbose_name = _("Messaging")
 
     def ready(self) -> None:
-        from messaging import chat_sync, erasure
+        from messaging import chat_sync, personal_data
 
         chat_sync.register()
-        erasure.register()
+        personal_data.register()

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, cast, get_args
 from django.conf import settings
 from django.core.files import File
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.http import Http404, StreamingHttpResponse
@@ -23,7 +23,7 @@ from accounts.workspaces.actors import Actor
 from accounts.workspaces.errors import Conflict, Refusal
 from accounts.workspaces.hooks import Hook
 from accounts.workspaces.models import Workspace
-from messaging import media_kinds
+from messaging import counts, media_kinds
 from messaging.media_kinds import Nature
 from messaging.models import Content, Media
 
@@ -144,9 +144,25 @@ def delete(media: Media, *, by: Actor) -> None:
 def _on_its_way(media: Media) -> bool:
     # A single send is never marked finished; its delivery tells.
     waiting = Q(mailing__single=False, mailing__finished_at=None) | Q(
-        mailing__single=True, mailing__deliveries__status__in=["queued", "sending"]
+        mailing__single=True, mailing__deliveries__status__in=counts.OPEN
     )
     return Content.objects.filter(carried_in(media), waiting).exists()
+
+
+def delete_with(contents: QuerySet[Content]) -> None:
+    """Delete the files of these messages, but for those that anything else has or will send."""
+    if not (own := _carried_by(contents)):
+        return
+    # Messages have no index by file, so the others are read once for all of these.
+    shared = _carried_by(Content.objects.exclude(pk__in=contents))
+    for media in Media.objects.filter(pk__in=own - shared):
+        if not any(user_wanted(media)):
+            media.delete()
+
+
+def _carried_by(contents: QuerySet[Content]) -> set[int]:
+    lists = contents.filter(message__has_key="media").values_list("message__media", flat=True)
+    return {file["id"] for files in lists.distinct().iterator() for file in files}
 
 
 @receiver(post_delete, sender=Media)

@@ -12,6 +12,9 @@ from accounts.workspaces.hooks import Hook
 from accounts.workspaces.models import Event
 from messaging.audience.models import ConsentRecord, Contact
 
+#: How much of a message an entry quotes.
+EXCERPT = 200
+
 
 @dataclass(frozen=True)
 class Entry:

@@ -12,8 +12,6 @@ from messaging.audience.models import Contact
 from messaging.inbox import retention
 from messaging.inbox.models import Entry
 
-_EXCERPT = 200
-
 # What Pregon sent is on the timeline already, as deliveries.
 _SHOWN: dict[str, tuple[str, Any, str]] = {
     Entry.Source.PERSON: ("message.received", _("Wrote"), "chat"),
@@ -43,6 +41,6 @@ def recent(contact: Contact, most: int) -> Iterator[timeline.Entry]:
     shown = _theirs(contact).filter(source__in=_SHOWN).select_related("attachment")
     for entry in shown.order_by("-at", "-id")[:most]:
         kind, title, icon = _SHOWN[entry.source]
-        text = entry.text[:_EXCERPT] or str(getattr(entry, "attachment", ""))
+        text = entry.text[: timeline.EXCERPT] or str(getattr(entry, "attachment", ""))
         url = reverse("admin:inbox_conversation", args=[entry.conversation_id])
         yield timeline.Entry(entry.at, kind, str(title), text, icon, url)

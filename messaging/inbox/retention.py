@@ -10,7 +10,7 @@ from accounts.workspaces.scoping import within
 from messaging import media_files
 from messaging.inbox import attachments, keywords
 from messaging.inbox.models import Attachment, Conversation, Entry, Firing, Gap
-from messaging.models import Media
+from messaging.models import Content
 
 BATCH = 1000
 
@@ -33,10 +33,8 @@ def prune(workspace_id: int, before: datetime, *, batch: int = BATCH) -> bool:
 def delete(entries: QuerySet[Entry]) -> None:
     """Call it in a transaction."""
     attachments.delete(Attachment.objects.filter(entry__in=entries))
-    uploaded = entries.filter(owns_media=True).values_list("media_ids", flat=True)
-    for media in Media.objects.filter(pk__in=[pk for ids in uploaded for pk in ids]):
-        if not any(media_files.user_wanted(media)):
-            media.delete()
+    with_uploads = entries.filter(owns_media=True).values("delivery__content")
+    media_files.delete_with(Content.objects.filter(pk__in=with_uploads))
     entries.only("pk").delete()
 
 

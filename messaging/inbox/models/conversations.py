@@ -92,7 +92,6 @@ class Entry(Owned):
     # Of a message that Telegram reported. One that Pregon sent has its id on the delivery.
     message_id = models.IntegerField(null=True)
     reply_to = models.IntegerField(null=True)
-    # Retention may remove the delivery first.
     delivery = models.ForeignKey(
         Delivery,
         models.DO_NOTHING,

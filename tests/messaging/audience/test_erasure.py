@@ -3,6 +3,7 @@ import threading
 
 import pytest
 from django.apps import apps
+from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection, transaction
 
@@ -10,13 +11,16 @@ from accounts.workspaces import sql
 from accounts.workspaces.actors import SYSTEM
 from accounts.workspaces.models import Alert, Event
 from accounts.workspaces.scoping import within
-from messaging import singles
+from messaging import composing, singles
 from messaging.audience import erased, erasure, tasks
 from messaging.audience.models import Contact
 from messaging.content import Message
-from messaging.models import Delivery
+from messaging.inbox import replies
+from messaging.models import Delivery, Media
 from tests.support.api import problem
 from tests.support.audience import Visitor
+from tests.support.inbox import conversation_of
+from tests.support.media import stored
 from tests.support.sending import mail
 from tests.support.workers import wait_for
 
@@ -54,6 +58,29 @@ def test_erasure_leaves_nothing_in_any_table(bot, sandbox, hear, api):
     assert list(Delivery.objects.values_list("destination", flat=True)) == [None] * 3
     assert problem(api.post(*tagging, headers={"Idempotency-Key": "k"}), 410)
     assert Event.objects.get(kind="contact.erased").actor.startswith("API key")
+
+
+def test_files_that_went_to_them_alone_are_deleted(workspace, ann, idle_bot, api):
+    names = ["invoice", "receipt", "shared", "campaign", "template"]
+    files = {name: stored(workspace, "document", name) for name in names}
+
+    def carrying(*chosen):
+        return composing.read({"media": [files[name].pk for name in chosen]})
+
+    gone, other = ann.say("/start").contact, Visitor(idle_bot, 12).say("/start").contact
+    singles.send(idle_bot, gone, carrying("invoice", "shared", "campaign", "template"))
+    replies.send(conversation_of(ann), "", [files["receipt"]], by=SYSTEM)
+    singles.send(idle_bot, other, carrying("shared"))
+    mail(idle_bot, [gone], carrying("campaign").to_json(), status="done")
+    template = {"name": "Terms", "message": carrying("template").to_json()}
+    assert api.post("templates/", template).status_code == 201
+
+    erasure.erase(gone, by=SYSTEM)
+
+    on_disk = [name for name in names if default_storage.exists(files[name].file.name)]
+    assert on_disk == [each.name for each in Media.objects.order_by("pk")] == names[2:]
+    erasure.erase(other, by=SYSTEM)
+    assert not default_storage.exists(files["shared"].file.name)
 
 
 def test_what_was_queued_for_them_is_never_sent(bot, sandbox, subscribe, hear):

@@ -127,6 +127,7 @@ def test_a_person_can_read_all_that_is_held_and_have_it_erased(ann, idle_bot, ph
     replies.send_uploads(conversation, "Your invoice", uploads("invoice.pdf"), by=AGENT)
     files = [received.file.name, Media.objects.get(name="invoice.pdf").file.name]
     other = conversation_of(Visitor(idle_bot, 12).say("Hello"))
+    replies.send(other, "Our shop", [photo], by=AGENT)
 
     held = dossier.export(ann.contact, by=AGENT)["messages"]
     assert [each["file_name"] or each["text"] for each in held] == [
@@ -138,7 +139,7 @@ def test_a_person_can_read_all_that_is_held_and_have_it_erased(ann, idle_bot, ph
     erasure.erase(ann.contact, by=AGENT)
 
     assert not any(map(default_storage.exists, files))
-    assert [each.conversation for each in Entry.objects.all()] == [other]
+    assert [each.conversation for each in Entry.objects.all()] == [other] * 2
     assert list(Media.objects.all()) == [photo]
     assert "Elm" not in str(list(Event.objects.values()))
 
@@ -157,3 +158,15 @@ def test_old_messages_are_pruned_in_batches_with_their_files(ann, idle_bot, work
     assert said(Conversation.objects.get()) == [("person", "new")]
     assert not Attachment.objects.exists()
     assert not default_storage.exists(name)
+
+
+def test_pruning_keeps_an_uploaded_file_that_a_later_message_carries(ann, workspace):
+    conversation = conversation_of(ann.say("Hello"))
+    replies.send_uploads(conversation, "", uploads("menu.pdf", "invoice.pdf"), by=AGENT)
+    Entry.objects.update(at=ann.start)
+    menu = Media.objects.get(name="menu.pdf")
+    replies.send(conversation, "Again", [menu], by=AGENT)
+
+    retention.prune(workspace.pk, ann.start + timedelta(seconds=1))
+
+    assert list(Media.objects.all()) == [menu]

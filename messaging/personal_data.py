@@ -7,13 +7,11 @@ from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.workspaces.models import Event
-from messaging import reasons
+from messaging import media_files, reasons
 from messaging.audience import dossier, erasure, timeline
 from messaging.audience.models import Contact
 from messaging.content import Message
 from messaging.models import Content, Delivery, Mailing
-
-_EXCERPT = 200
 
 
 def register() -> None:
@@ -30,9 +28,9 @@ def forget(contact: Contact) -> None:
     """The rows stay, for counts and the log. One that is queued is skipped when it is claimed."""
     alone = Q(mailing__single=True) | Q(mailing__parent__single=True)
     own_mailings = list(_theirs(contact).filter(alone).values_list("mailing", flat=True))
-    Content.objects.filter(mailing__in=own_mailings).update(
-        message=Message().to_json(), variables={}
-    )
+    own_contents = Content.objects.filter(mailing__in=own_mailings)
+    media_files.delete_with(own_contents)
+    own_contents.update(message=Message().to_json(), variables={})
     Mailing.objects.filter(pk__in=own_mailings).update(reference="")
     # These were asked for before the person was a contact, so their events name no contact.
     if asked := list(_theirs(contact).filter(destination=None).values_list("pk", flat=True)):
@@ -55,7 +53,7 @@ def recent(contact: Contact, most: int) -> Iterator[timeline.Entry]:
         names = {"purpose": mailing.get_purpose_display(), "status": delivery.get_status_display()}
         parts = [
             delivery.reason and reasons.explain(delivery.reason),
-            content and content.message.get("text", "")[:_EXCERPT],
+            content and content.message.get("text", "")[: timeline.EXCERPT],
         ]
         yield timeline.Entry(
             delivery.finished_at or mailing.created_at,
