@@ -1,7 +1,7 @@
 """Bot API updates that the owner of a send-only bot forwards."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import cast
 
@@ -54,12 +54,12 @@ def take_in(account: Account, given: object) -> Receipt:
         detail = _("This account listens for itself. Only a send-only bot takes forwarded updates.")
         raise Conflict(detail, code="not_send_only")
     parts = _parts(given)
-    updates = {part.number("update_id", 2**63): _read(account, part) for part in parts}
+    updates = {part.number("update_id", 2**63): _read(part) for part in parts}
     asked = {"workspace": account.workspace_id, "account": account.pk, "ids": sorted(updates)}
     fresh = sorted(update_id for (update_id,) in sql.rows(_FIRST_SEEN, asked))
     useful = [update for update_id in fresh if (update := updates[update_id])]
     for update in useful:
-        inbound.take_in(account, update)
+        inbound.take_in(account, _with_rights(account, update))
     return Receipt(len(useful), len(parts) - len(fresh), len(fresh) - len(useful))
 
 
@@ -111,10 +111,10 @@ def _parts(given: object) -> list[_Part]:
     return [_Part(each, str(index)) for index, each in enumerate(given)]
 
 
-def _read(account: Account, update: _Part) -> Update | None:
+def _read(update: _Part) -> Update | None:
     if "message" in update:
         message = update["message"]
-        return _upgrade(account, message) if "migrate_to_chat_id" in message else _message(message)
+        return _upgrade(message) if "migrate_to_chat_id" in message else _message(message)
     if "edited_message" in update:
         return _message(update["edited_message"], update["edited_message"].time("edit_date"))
     if "my_chat_member" in update:
@@ -197,12 +197,16 @@ def _chat_id(part: _Part, name: str) -> int:
     return chat_id
 
 
-def _upgrade(account: Account, message: _Part) -> ChatUpgraded:
-    """The Bot API does not repeat the bot's rights, which an upgrade keeps."""
+def _upgrade(message: _Part) -> ChatUpgraded:
     old_id, new_id = _chat_id(message["chat"], "id"), _chat_id(message, "migrate_to_chat_id")
-    held = Rights.objects.filter(account=account, chat__telegram_id__in=[old_id, new_id])
-    can_post = held.filter(can_post=True).exists()
     title = message["chat"].text("title")
-    return ChatUpgraded(
-        old_id, ChatInfo(new_id, "supergroup", title, member=True, can_post=can_post)
-    )
+    return ChatUpgraded(old_id, ChatInfo(new_id, "supergroup", title, member=True))
+
+
+def _with_rights(account: Account, update: Update) -> Update:
+    """An upgrade does not repeat the bot's rights, which the update just before may have given."""
+    if not isinstance(update, ChatUpgraded):
+        return update
+    ids = [update.old_id, update.chat.id]
+    held = Rights.objects.filter(account=account, chat__telegram_id__in=ids, can_post=True)
+    return replace(update, chat=replace(update.chat, can_post=held.exists()))

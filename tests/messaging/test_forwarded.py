@@ -9,6 +9,7 @@ from accounts.mtproto.updates import ChatChanged
 from accounts.workspaces.errors import Refusal
 from messaging import forwarded, inbound
 from messaging.audience.chats import rights
+from messaging.audience.chats.models import Rights
 from messaging.audience.models import Contact, Subscription
 from messaging.models import Delivery
 from tests.support.api import problem
@@ -78,6 +79,12 @@ def test_a_date_in_the_future_cannot_outrank_a_stop(forward):
     forward(said(1, "/start", date=BEGAN + 10**6))
     forward(said(2, "/stop", date=int(time.time())))
     assert status() == "stopped"
+
+
+def test_a_group_that_is_joined_and_upgraded_in_one_list_keeps_its_rights(forward):
+    group = {"id": -5, "type": "group", "title": "G"}
+    forward([became(1, "member", group), said(2, "", chat=group, migrate_to_chat_id=-1002500001)])
+    assert Rights.objects.values_list("chat__telegram_id", "can_post").get() == (-1002500001, True)
 
 
 def test_presses_and_chats_reach_their_receivers(forward, monkeypatch):
