@@ -8,6 +8,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from accounts import removal, trouble
+from accounts.keyring import VaultError
 from accounts.lease import Busy
 from accounts.logins import logged_in
 from accounts.models import Account
@@ -49,6 +50,8 @@ def sync_chats(account: Account) -> None:
             read(account, telegram, everything=False)
     except Busy:
         _note(account, retry_at=None)
+    except VaultError:
+        pass  # The vault has raised its alert, and the sweep comes back when the time runs out.
     except TelegramError as error:
         trouble.heed(account, error.outcome)
         # A wait is its own pause.

@@ -2,9 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from accounts.models import Account
+from accounts.models import Account, Secret
 from accounts.workspaces.actors import SYSTEM
 from accounts.workspaces.errors import Refusal
+from accounts.workspaces.models import Alert
+from messaging import chat_sync
 from messaging.audience.chats import lookups, pasted, syncs
 from messaging.audience.chats.models import Chat, Rights
 from messaging.audience.models import Contact
@@ -94,6 +96,16 @@ def test_a_lookup_obeys_a_flood_wait_and_then_goes_on(bot, sandbox, workers):
     lookup = lookups.start(bot, "@our_news", by=SYSTEM)
     workers.drain(until=lookup.lines.filter(result="can_post").exists)
     assert Rights.objects.get().checked_at > Account.objects.get().wait_until
+
+
+def test_a_sync_waits_for_a_missing_key_without_failing(bot):
+    Secret.objects.update(key_id="lost")
+    syncs.ask(bot)
+
+    chat_sync.sync_chats.run(bot.pk)
+
+    assert syncs.of(bot).pending
+    assert "until its key is back" in Alert.objects.get().message
 
 
 def test_lookups_need_an_active_account_of_ones_own_and_do_not_pile_up(api, other_api, sender):
