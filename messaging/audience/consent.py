@@ -89,7 +89,7 @@ def stop(contact: Contact, *, account: Account | None = None, reason: str = "", 
 @transaction.atomic
 def found_unreachable(account: Account, contact_id: int, status: Status) -> None:
     """A send showed that the person has blocked the account or deleted their own."""
-    people.take_turn(account.workspace_id)
+    people.lock_all(account.workspace_id)
     contact = Contact.objects.select_for_update(no_key=True).filter(pk=contact_id).first()
     if contact is None:
         return

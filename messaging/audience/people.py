@@ -14,8 +14,8 @@ from messaging.audience.models import Contact, Subscription
 _SERVICE_USER = 777_000
 
 # A batch of updates locks its people in the order that they wrote, so two accounts of a workspace
-# could each hold one that the other wants. They take turns instead.
-_TURN = "pg_advisory_xact_lock(hashtextextended('people:' || %(workspace)s::text, 0))"
+# could each hold one that the other wants. So they go one at a time.
+_ALL_PEOPLE = "pg_advisory_xact_lock(hashtextextended('people:' || %(workspace)s::text, 0))"
 
 
 def _follows(column: str, position: int) -> str:
@@ -34,7 +34,7 @@ INSERT INTO audience_destination AS known (
 )
 SELECT %(workspace)s, 'person', %(id)s, %(first_name)s, %(last_name)s, %(username)s, %(language)s,
        %(reported)s::text[], %(active)s::timestamptz
-FROM {_TURN}
+FROM {_ALL_PEOPLE}
 ON CONFLICT (workspace_id, telegram_id) DO UPDATE
 SET {_follows("first_name", 1)}, {_follows("last_name", 2)}, {_follows("language", 3)},
     username = coalesce(nullif(excluded.username, ''), known.username),
@@ -54,9 +54,9 @@ RETURNING *
 """
 
 
-def take_turn(workspace_id: int) -> None:
+def lock_all(workspace_id: int) -> None:
     """Call it before locking several people in one transaction."""
-    sql.rows(f"SELECT {_TURN}", {"workspace": workspace_id})
+    sql.rows(f"SELECT {_ALL_PEOPLE}", {"workspace": workspace_id})
 
 
 def is_somebody(account: Account, person: Person) -> bool:
@@ -74,8 +74,8 @@ def meet(
 ) -> Subscription | None:
     """Their subscription, made if need be. None if they were erased and are not coming back."""
     contact = _contact(account.workspace_id, person, None if leaving else at)
-    in_doubt = vars(contact)["is_new"] and vars(contact)["any_erased"]
-    erased_at = erased.when(account.workspace_id, person.id) if in_doubt else None
+    may_be_erased = vars(contact)["is_new"] and vars(contact)["any_erased"]
+    erased_at = erased.when(account.workspace_id, person.id) if may_be_erased else None
     if erased_at and (leaving or at < erased_at.replace(microsecond=0)):
         sql.run("DELETE FROM audience_destination WHERE id = %(id)s", {"id": contact.pk})
         return None

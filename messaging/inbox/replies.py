@@ -37,8 +37,8 @@ def send(
     token: UUID | None = None,
 ) -> Entry:
     """The text arrives as typed. With a `token` that was used here before, nothing is sent."""
-    # Intake takes this turn before it wants the conversation and the quota, in either order.
-    people.take_turn(conversation.workspace_id)
+    # Intake takes this lock before it wants the conversation and the quota, in either order.
+    people.lock_all(conversation.workspace_id)
     if token and (earlier := conversation.entries.filter(token=token).first()):
         return earlier
     if refusal := why_not(conversation):

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.workspaces import alerts, events
-from messaging import counts, reasons
+from messaging import counts, reasons, waking
 from messaging.models import Delivery, Mailing, Media
 from messaging.stories.models import Story
 
@@ -79,7 +79,7 @@ def alert(story: Story) -> None:
 
 
 def announce(mailing: Mailing) -> None:
-    if mailing.status != Mailing.Status.DONE or "story" not in mailing.action:
+    if mailing.status != Mailing.Status.DONE or mailing.action not in waking.STORY_ACTIONS:
         return
     story = stories().filter(delivery__mailing=mailing.parent_id or mailing.pk).first()
     if story is None:

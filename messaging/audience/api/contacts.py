@@ -176,9 +176,10 @@ class Contacts(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Contact
     def choose_topics(self, request: Request, pk: str) -> Response:
         """Join and leave topics. A topic that the person left cannot be joined for them."""
         contact, asked = self.get_object(), self.valid(TopicChoicesSerializer)
-        for verb in ("join", "leave"):
-            for topic in asked.get(verb, ()):
-                topics.choose(contact, topic, joining=verb == "join", by=self.actor)
+        for topic in asked.get("join", ()):
+            topics.join(contact, topic, by=self.actor)
+        for topic in asked.get("leave", ()):
+            topics.leave(contact, topic, by=self.actor)
         return self.answer(self.get_object())
 
     @extend_schema(request=StopSerializer)

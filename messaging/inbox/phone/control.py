@@ -33,10 +33,11 @@ def _call(method: str, path: str, **options: Any) -> Any:
 
 
 def new_person(first_name: str, language_code: str) -> int:
-    person = {"id": secrets.choice(_NEW_IDS), "first_name": first_name}
+    person_id = secrets.choice(_NEW_IDS)
+    person = {"id": person_id, "first_name": first_name}
     language = {"language_code": language_code} if language_code else {}
     _call("POST", "/people", json={"people": [person | language]})
-    return int(str(person["id"]))
+    return person_id
 
 
 @dataclass(frozen=True)
