@@ -121,5 +121,6 @@ def _begin_episode(account: Account, seconds: int, now: datetime) -> None:
     )
     events.record("account.flood_wait", account, seconds=seconds)
     if cooldown:
-        account.cooldown_until = now + timedelta(hours=settings.COOLDOWN_HOURS)
+        usual_end = now + timedelta(hours=settings.COOLDOWN_HOURS)
+        account.cooldown_until = max(usual_end, account.cooldown_until or now)
         events.record("account.cooldown", account, until=account.cooldown_until)

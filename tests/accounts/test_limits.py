@@ -183,6 +183,17 @@ def test_episodes_count_for_an_hour_and_towards_one_cooldown(api, workspace):
     assert not account.cooling
 
 
+def test_episodes_do_not_shorten_a_longer_cooldown_that_staff_set(api, workspace):
+    account = idle_account(workspace)
+    api.post(f"accounts/{account.pk}/cooldown/", {"hours": 72})
+
+    for _ in range(3):
+        episode(account)
+
+    assert FloodEpisode.objects.filter(started_cooldown=True).exists()
+    assert round((account.cooldown_until - timezone.now()) / timedelta(hours=1)) == 72
+
+
 def test_in_a_cooldown_a_bot_broadcasts_at_half_pace(api, connect, subscribe, sandbox, workers):
     bot = connect(messages_per_second=10)
     api.post(f"accounts/{bot.pk}/cooldown/", {"hours": 1})
