@@ -66,7 +66,8 @@ def _states(listed: Sequence[Account]) -> Iterator[Metric]:
 
 def _is_degraded(account: Account) -> bool:
     if account.state != Account.State.ACTIVE:
-        return account.state != Account.State.CONNECTING
+        # A first login that is under way, or was abandoned, has never sent anything.
+        return account.telegram_id is not None
     return account.cooling or bool(account.offline_since) or account.health < POOR_HEALTH
 
 

@@ -29,7 +29,9 @@ def _nothing_counted_yet(database):
 
 @pytest.fixture
 def account(workspace):
-    account = Account.objects.create(workspace=workspace, kind="user", state="active")
+    account = Account.objects.create(
+        workspace=workspace, kind="user", state="active", telegram_id=7
+    )
     Holding.objects.create(workspace=workspace, account=account)
     return account
 
@@ -72,6 +74,11 @@ def test_a_duplicated_key_is_counted_and_degrades_its_account(account, scrape):
     assert found("pregon_auth_key_duplicated_total") == 1
     assert found("pregon_accounts_degraded") == found("pregon_accounts", status="logged_out") == 1
     assert found("pregon_staff_alerts_open") == 1
+
+
+def test_a_first_login_that_was_abandoned_degrades_nothing(workspace, scrape):
+    Account.objects.create(workspace=workspace, kind="user", state=Account.State.LOGGED_OUT)
+    assert scrape()("pregon_accounts_degraded") == 0
 
 
 def test_totals_do_not_fall_when_an_account_is_deleted(account, workspace, scrape):
