@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from accounts import trouble
+from accounts.keyring import VaultError
 from accounts.lease import Busy
 from accounts.models import Account
 from accounts.mtproto.outcomes import Kind, Outcome, TelegramError
@@ -116,7 +117,10 @@ def run(account: Account) -> None:
         with turns.turn(account) as telegram:
             _examine(account, telegram, check)
     except Busy:
-        Check.objects.filter(account=account).update(due_at=timezone.now())
+        _put_off(account, timedelta())
+        return
+    except VaultError:  # The vault has raised its own alert.
+        _put_off(account, _RETRY)
         return
     except TelegramError as error:
         trouble.heed(account, error.outcome)
@@ -127,6 +131,10 @@ def run(account: Account) -> None:
     if check.flagged and not was_flagged:
         trouble.stop(account, Account.State.HALTED, "USER_RESTRICTED")
     _conclude(account, check)
+
+
+def _put_off(account: Account, pause: timedelta) -> None:
+    Check.objects.filter(account=account).update(due_at=timezone.now() + pause)
 
 
 def _examine(account: Account, telegram: "Telegram", check: Check) -> None:

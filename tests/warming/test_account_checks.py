@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts import trouble
+from accounts import keyring, trouble
 from accounts.models import Account
 from accounts.workspaces.actors import SYSTEM
 from accounts.workspaces.console import url_of
@@ -84,6 +84,17 @@ def test_a_check_that_gets_no_answer_says_so_and_is_tried_again(connect, sandbox
     workers.drain()
     check = checks.of(bot)
     assert (check.result, check.pending, checks.due().exists()) == ("no_answer", True, False)
+
+
+def test_a_check_waits_for_a_missing_key_without_failing(bot, settings):
+    settings.VAULT_KEYS = keyring.new_line()
+    checks.request(bot)
+
+    checks.run(bot)
+
+    check = checks.of(bot)
+    assert (check.result, check.pending, checks.due().exists()) == ("", True, False)
+    assert "Key 'test' is missing" in Alert.objects.get().message
 
 
 def test_checks_come_on_a_schedule_and_wait_out_a_flood_wait(sender):
