@@ -10,7 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 from redis import RedisError
 
 from accounts import keyring, vault
-from accounts.models import Secret
+from accounts.models import Account, Secret
 from accounts.workspaces import shared_redis, sql
 from accounts.workspaces.queues import Queue
 from observability import heartbeats, servers, tasks
@@ -61,17 +61,26 @@ def migrations() -> Iterator[Finding]:
 
 def secrets() -> Iterator[Finding]:
     closed: Counter[str] = Counter()
-    for secret in Secret.objects.iterator():
+    of_removed = 0
+    for secret in Secret.objects.select_related("account").iterator():
         try:
             vault.unseal(secret)
         except keyring.VaultError:
-            closed[secret.key_id] += 1
+            if secret.account.state == Account.State.REMOVED:
+                of_removed += 1
+            else:
+                closed[secret.key_id] += 1
     for key_id, count in closed.items():
         yield failed(
             f"{count} sealed with key {key_id!r} cannot be opened. "
             "Put that key back in PREGON_KEYS or PREGON_KEYS_FILE."
         )
-    if not closed:
+    if of_removed:
+        yield warning(
+            f"{of_removed} sessions of removed accounts cannot be opened, and so not logged out. "
+            "Put their key back, or end them in Telegram."
+        )
+    if not closed and not of_removed:
         yield ok(f"The keys open all {Secret.objects.count()} stored secrets.")
 
 

@@ -159,6 +159,15 @@ def test_logging_in_again_replaces_a_session_whose_key_is_lost(
     assert key_ids() == {keyring.keys()[0].id}
 
 
+def test_a_removed_account_whose_key_is_lost_fails_no_rotation(api, accounts, settings):
+    settings.VAULT_KEYS = keyring.new_line()
+    for account in accounts:
+        api.delete(f"accounts/{account.pk}/")
+
+    assert "encrypted again: 0." in rotate("--no-new-key")
+    assert key_ids() == {"test"}
+
+
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [

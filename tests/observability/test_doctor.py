@@ -73,6 +73,14 @@ def test_faults_of_the_host_are_each_named_with_their_remedy(
     assert sum(line.startswith("FAILED clock") and "NTP" in line for line in lines) == 2
 
 
+def test_a_removed_account_whose_key_is_lost_is_only_a_warning(doctor, workspace, settings):
+    vault.put(idle_account(workspace, state="removed"), vault.SESSION, b"session")
+    settings.VAULT_KEYS = keyring.new_line()
+    lines, _ = doctor()
+    assert "end them in Telegram" in about(lines, "warning secrets")
+    assert not any(line.startswith("FAILED secrets") for line in lines)
+
+
 def test_every_missing_setting_of_production_is_listed(doctor, settings):
     settings.LOCAL, settings.SIGNING_SECRET, settings.S3_BUCKET = False, "short", "media"
     settings.DATABASE_URL = settings.REDIS_URL = settings.VAULT_KEYS = ""
