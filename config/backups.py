@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from config.stack.files import replacing_privately
 from config.stack.programs import POSTGRES, find
 
 _EMPTY = b"BEGIN; SET lock_timeout = '20s'; DROP SCHEMA public CASCADE; CREATE SCHEMA public;\n"
@@ -21,20 +22,15 @@ class BackupError(Exception):
 
 def dump(url: str, file: Path) -> None:
     """The file appears only when it is whole, and only its owner can read it."""
-    draft = file.with_name(f".{file.name}.draft")
-    command = [_tool(url, "pg_dump"), "--format=custom", "--no-owner", "--no-privileges"]
+    if file.is_dir():
+        raise BackupError(f"{file} is a folder. Give the name of the file to write.")
+    address, environment = _login(url)
+    command = [_tool(url, "pg_dump"), "--format=custom", "--no-owner", "--no-privileges", address]
     try:
-        with os.fdopen(
-            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb"
-        ) as output:
-            address, environment = _login(url)
-            _check(subprocess.run([*command, address], stdout=output, env=environment).returncode)
-            os.fsync(output.fileno())
-        draft.replace(file)
+        with replacing_privately(file) as output:
+            _check(subprocess.run(command, stdout=output, env=environment).returncode)
     except OSError as error:
         raise BackupError(f"Cannot write {file}: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load(url: str, file: Path) -> None:

@@ -2,17 +2,29 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def replacing_privately(path: Path) -> Iterator[BinaryIO]:
+    """Replace the file in one step: no reader and no crash ever finds half of it."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
 
 
 def write_private(path: Path, text: str) -> None:
-    """Replace the file in one step: no reader and no crash ever finds half of it."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(descriptor)
-    Path(draft).replace(path)
+    with replacing_privately(path) as file:
+        file.write(text.encode(errors="surrogateescape"))
 
 
 def private_folder(path: Path) -> Path:

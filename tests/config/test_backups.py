@@ -67,6 +67,21 @@ def test_a_damaged_file_changes_nothing(bot, tmp_path):
     assert restores.review() is None
 
 
+def test_a_backup_is_private_whatever_an_earlier_draft_was(database, tmp_path):
+    (tmp_path / ".backup.draft").touch()
+    (tmp_path / ".backup.draft").chmod(0o644)
+
+    pregon("backup", tmp_path / "backup")
+
+    assert stat.S_IMODE((tmp_path / "backup").stat().st_mode) == 0o600
+
+
+def test_a_folder_is_refused_as_a_backups_file(database, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(CommandError, match="is a folder"):
+        pregon("backup", ".")
+
+
 def test_a_restore_is_refused_over_live_data_or_a_running_worker(bot, tmp_path):
     with pytest.raises(CommandError, match="--replace"):
         pregon("restore", tmp_path / "backup")
