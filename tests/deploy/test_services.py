@@ -25,6 +25,12 @@ def test_compose_runs_each_procfile_process_after_the_migrations():
     assert all("migrate" in each["depends_on"] for each in ours.values())
 
 
+def test_the_image_can_back_up_the_postgresql_that_compose_runs():
+    services = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
+    major = services["postgres"]["image"].partition(":")[2]
+    assert f" postgresql-client-{major} " in (DEPLOY / "Dockerfile").read_text()
+
+
 def test_each_file_that_compose_mounts_exists():
     mounted = re.findall(r"\./([\w/.]+):/", (DEPLOY / "compose.yaml").read_text())
     assert mounted
