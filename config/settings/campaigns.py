@@ -11,5 +11,8 @@ RECENTLY_ACTIVE_DAYS = env.number(
     "Contacts active within this many days get a campaign first, unless it names a segment.",
 )
 EXPANSION_CHUNK = env.integer(
-    "PREGON_EXPANSION_CHUNK", 20_000, "The most deliveries that are made in one transaction."
+    "PREGON_EXPANSION_CHUNK",
+    20_000,
+    "The most deliveries that are made in one transaction.",
+    least=1,
 )

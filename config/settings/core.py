@@ -3,12 +3,13 @@
 from pathlib import Path
 
 import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
 
 from config.settings import env
 from config.settings.access import ACCESS_APPS, ACCESS_MIDDLEWARE
 from config.settings.api import API_APPS
 from config.settings.console import CONSOLE_APPS
-from config.settings.watching import WATCHING_APPS, WATCHING_MIDDLEWARE
+from config.settings.watching import WATCHING_MIDDLEWARE
 
 _ROOT = Path(__file__).resolve().parents[2]
 
@@ -43,7 +44,6 @@ INSTALLED_APPS = [
     "django_celery_beat",
     *ACCESS_APPS,
     *API_APPS,
-    *WATCHING_APPS,
     *PREGON_APPS,
     "config",
 ]
@@ -81,7 +81,17 @@ TEMPLATES = [
 ]
 
 DATABASE_URL = env.text("DATABASE_URL", "", "PostgreSQL 15 or later, as a `postgresql://` URL.")
-_database = dj_database_url.parse(DATABASE_URL or "postgresql:///pregon", conn_health_checks=True)
+_url = DATABASE_URL or "postgresql:///pregon"
+try:
+    if not _url.startswith(("postgresql://", "postgres://")):
+        raise ValueError
+    _database = dj_database_url.parse(_url, conn_health_checks=True)
+except ValueError:
+    # The URL holds a password, so it is not quoted.
+    raise ImproperlyConfigured(
+        "DATABASE_URL must be like postgresql://USER:PASSWORD@HOST/NAME, with any of / ? # @ in "
+        "the password percent-encoded."
+    ) from None
 _database["OPTIONS"] = {
     "connect_timeout": 5,
     # Compiling costs more than any of our statements takes to run.
@@ -90,7 +100,10 @@ _database["OPTIONS"] = {
     "pool": {
         "min_size": 1,
         "max_size": env.integer(
-            "PREGON_DATABASE_POOL", 6, "The most pooled database connections in one process."
+            "PREGON_DATABASE_POOL",
+            6,
+            "The most pooled database connections in one process.",
+            least=1,
         ),
         "max_idle": 30,
         "timeout": 10,

@@ -66,12 +66,26 @@ def flag(name: str, default: bool, meaning: str) -> bool:
     return _read(name, str(int(default)), meaning, lambda value: _FLAGS[value.lower()], "1 or 0")
 
 
-def integer(name: str, default: int, meaning: str) -> int:
-    return _read(name, str(default), meaning, int, "a whole number")
+def integer(name: str, default: int, meaning: str, *, least: int = 0) -> int:
+    def parse(value: str) -> int:
+        if int(value) < least:
+            raise ValueError(value)
+        return int(value)
+
+    return _read(name, str(default), meaning, parse, f"a whole number, {least} or more")
 
 
 def number(name: str, default: float, meaning: str) -> float:
     return _read(name, f"{default:g}", meaning, _amount, "a number, zero or more")
+
+
+def positive(name: str, default: float, meaning: str) -> float:
+    def parse(value: str) -> float:
+        if not _amount(value):
+            raise ValueError(value)
+        return float(value)
+
+    return _read(name, f"{default:g}", meaning, parse, "a number above zero")
 
 
 def numbers(name: str, default: str, meaning: str) -> list[float]:

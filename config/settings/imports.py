@@ -9,7 +9,7 @@ IMPORT_MEGABYTES = env.integer(
     "The largest file to import, and the most a workbook unpacks to.",
 )
 IMPORT_PIECE_ROWS = env.integer(
-    "PREGON_IMPORT_PIECE_ROWS", 2000, "Rows that an import handles in one transaction."
+    "PREGON_IMPORT_PIECE_ROWS", 2000, "Rows that an import handles in one transaction.", least=1
 )
 IMPORT_WORKBOOK_MEMORY = env.integer(
     "PREGON_IMPORT_WORKBOOK_MEMORY", 2048, "Megabytes of memory that opening a workbook may take."

@@ -4,7 +4,7 @@ from config.settings import env
 
 REDIS_URL = env.text("REDIS_URL", "", "Redis 7 or later, as a `redis://` URL.")
 
-SWEEP_SECONDS = env.number(
+SWEEP_SECONDS = env.positive(
     "PREGON_SWEEP_SECONDS", 2, "How often beat looks for work that is due and unattended."
 )
 WAKE_UP_GRACE_SECONDS = env.number(

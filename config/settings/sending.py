@@ -23,13 +23,13 @@ VAULT_KEYS_FILE = env.text(
     "PREGON_KEYS_FILE", "", "A file with those keys, one on each line. Read again when it changes."
 )
 
-LEASE_SECONDS = env.number(
+LEASE_SECONDS = env.positive(
     "PREGON_LEASE_SECONDS",
     30,
     "The lease's lifetime. Renewal, the holder's right and the ping delay are fractions of it. "
     "It must be the same in every process.",
 )
-REQUEST_SECONDS = env.number(
+REQUEST_SECONDS = env.positive(
     "PREGON_REQUEST_SECONDS", 15, "How long Telegram has to answer before a send is in doubt."
 )
 TURN_SECONDS = env.number(

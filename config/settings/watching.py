@@ -19,7 +19,6 @@ _log_requests = env.flag(
     "PREGON_LOG_REQUESTS", True, "Log a line for every request. `pregon up` logs only failures."
 )
 
-WATCHING_APPS: list[str] = []
 WATCHING_MIDDLEWARE = ["observability.middleware.WatchingMiddleware"]
 
 LOGGING = {

@@ -1,4 +1,5 @@
 import re
+import runpy
 import socket
 from pathlib import Path
 
@@ -17,12 +18,34 @@ def test_the_settings_page_lists_what_the_code_reads():
     assert (CHECKOUT / "docs" / "settings.md").read_text() == page()
 
 
-def test_a_bad_value_names_its_variable(monkeypatch):
+def read_again(module, monkeypatch, **variables):
     monkeypatch.setattr(env, "VARIABLES", [])
-    monkeypatch.setenv("PREGON_EXAMPLE", "soon")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    return runpy.run_path(CHECKOUT / "config" / "settings" / f"{module}.py")
 
-    with pytest.raises(ImproperlyConfigured, match=r"PREGON_EXAMPLE must be a number.*'soon'"):
-        env.number("PREGON_EXAMPLE", 1, "")
+
+@pytest.mark.parametrize(
+    ("module", "name", "value", "expected"),
+    [
+        ("accounts", "PREGON_COOLDOWN_HOURS", "soon", "a number, zero or more"),
+        ("access", "PREGON_PROXY_COUNT", "-1", "a whole number, 0 or more"),
+        ("campaigns", "PREGON_EXPANSION_CHUNK", "0", "a whole number, 1 or more"),
+        ("sending", "PREGON_LEASE_SECONDS", "0", "a number above zero"),
+    ],
+)
+def test_a_bad_value_names_its_variable(monkeypatch, module, name, value, expected):
+    with pytest.raises(ImproperlyConfigured, match=f"{name} must be {expected}, not '{value}'"):
+        read_again(module, monkeypatch, **{name: value})
+
+
+@pytest.mark.parametrize(
+    "url", ["hunter2", "mysql://a:hunter2@127.0.0.1/x", "postgresql://a:hunter2#/@127.0.0.1/x"]
+)
+def test_a_database_url_that_is_not_postgresqls_is_refused_unquoted(monkeypatch, url):
+    with pytest.raises(ImproperlyConfigured, match="DATABASE_URL must be like") as refusal:
+        read_again("core", monkeypatch, DATABASE_URL=url)
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_every_model_change_has_its_migration(database):
