@@ -33,6 +33,7 @@ def test_every_assumption_holds_and_only_the_operator_is_written_to(sandbox, spa
 
     call_command("smoke_test", stdout=output)
 
+    assert output.getvalue().startswith("This tests the sandbox, not Telegram.")
     assert len(re.findall(r"(?m)^ok ", output.getvalue())) == 6
     (message,) = sandbox.messages(spare_bot.id)
     assert (message["to"], message["edited"], message["deleted"]) == (OPERATOR, True, True)

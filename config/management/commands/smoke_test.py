@@ -3,11 +3,17 @@ from argparse import ArgumentParser
 from getpass import getpass
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from accounts import target
 from accounts.mtproto.outcomes import TelegramError
 from accounts.workspaces.errors import Refusal
+
+_ONLY_THE_SANDBOX = (
+    "This tests the sandbox, not Telegram. The sandbox is set, or `pregon up` last ran it. "
+    "For Telegram, run this beside a plain `pregon up`."
+)
 
 
 class Command(BaseCommand):
@@ -23,6 +29,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, wait: float, **options: Any) -> None:
         from accounts.mtproto.smoke import SmokeTest
 
+        if settings.SANDBOX_PORT:
+            self.stdout.write(_ONLY_THE_SANDBOX)
         failed = 0
         try:
             test = SmokeTest(target.configured(), patience=wait)
