@@ -42,11 +42,14 @@ def nudge(account_id: int) -> Role | None:
         held, _ = pipe.execute()
     except RedisError:
         return None
-    return Role(held.partition(":")[0]) if held else None
+    return _role_in(held)
 
 
 def holder(account_id: int) -> Role | None:
-    held = shared_redis.client().get(lease_key(account_id))
+    return _role_in(shared_redis.client().get(lease_key(account_id)))
+
+
+def _role_in(held: object) -> Role | None:
     return Role(str(held).partition(":")[0]) if held else None
 
 

@@ -64,18 +64,7 @@ class Receiver(BaseHTTPRequestHandler):
         pass
 
 
-def main(details):
-    api = client(f"{details['url']}/api/v1/", Authorization=f"Bearer {details['api_key']}")
-    sandbox = client(f"{details['sandbox_url']}/")
-    bot = sandbox("POST", "bots", {})
-    account = api("POST", "accounts/", {"bot_token": bot["token"]})["id"]
-
-    shop = Shop()
-    kinds = ["contact.linked", "delivery.sent", "message.received"]
-    url = f"http://127.0.0.1:{shop.server_port}/"
-    webhook = api("POST", "webhooks/", {"url": url, "kinds": kinds})
-    shop.secret = webhook["secret"]
-
+def sign_up(api, sandbox, shop, bot, account):
     # The link ties whoever opens it to the shop's own id for them.
     link = api("POST", "signup-links/", {"account": account, "external_id": "user-77"})["url"]
     [payload] = parse_qs(urlsplit(link).query)["start"]
@@ -84,6 +73,8 @@ def main(details):
     contact = shop.wait_for("contact.linked")["contact"]
     print(f"Signed up by link as contact {contact}.")
 
+
+def tell_of_an_order(api, shop, account):
     # Under one key, a repeat after a time-out is harmless.
     key = {"Idempotency-Key": uuid.uuid4().hex}
     update = {
@@ -98,11 +89,30 @@ def main(details):
     sent = shop.wait_for("delivery.sent", reference="order-1042")
     print(f"Verified webhook: delivery.sent for order-1042, as message {sent['message_id']}.")
 
+
+def read_the_reply(api, sandbox, shop, bot, account):
     sandbox("POST", "say", {"from": [CUSTOMER], "to": bot["id"], "text": "Thank you!"})
     shop.wait_for("message.received", text="Thank you!")
     found = api("GET", f"conversations/?telegram_id={CUSTOMER}&account={account}")["results"]
     messages = api("GET", f"conversations/{found[0]['id']}/messages/")["results"]
     print("The reply:", [each["text"] for each in messages if each["direction"] == "in"][-1])
+
+
+def main(details):
+    api = client(f"{details['url']}/api/v1/", Authorization=f"Bearer {details['api_key']}")
+    sandbox = client(f"{details['sandbox_url']}/")
+    bot = sandbox("POST", "bots", {})
+    account = api("POST", "accounts/", {"bot_token": bot["token"]})["id"]
+
+    shop = Shop()
+    kinds = ["contact.linked", "delivery.sent", "message.received"]
+    url = f"http://127.0.0.1:{shop.server_port}/"
+    webhook = api("POST", "webhooks/", {"url": url, "kinds": kinds})
+    shop.secret = webhook["secret"]
+
+    sign_up(api, sandbox, shop, bot, account)
+    tell_of_an_order(api, shop, account)
+    read_the_reply(api, sandbox, shop, bot, account)
 
     on_the_phone = sandbox("GET", f"messages?from={bot['id']}")["messages"]
     orders = [each["text"] for each in on_the_phone if each["text"].startswith("Order")]

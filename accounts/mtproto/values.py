@@ -113,13 +113,3 @@ class QrCode:
 
     url: str = field(repr=False)
     expires: datetime
-
-
-@dataclass(frozen=True, slots=True)
-class StoryLimits:
-    """What Telegram allows this account now."""
-
-    caption: int
-    active: int
-    weekly: int
-    monthly: int

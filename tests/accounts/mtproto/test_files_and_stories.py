@@ -145,9 +145,3 @@ def test_asking_first_gives_the_reason_why_a_story_may_not_be_posted(sandbox, he
     story = PostStory(peer, Body(media=(upload_photo(held_user),)), random_id=7)
     assert (channel.can_post_stories, held_user.do(story).kind) == (True, Kind.DONE)
     assert failure_of(stories.can_post, telegram, peer).reason == "STORIES_TOO_MUCH"
-
-
-def test_story_limits_follow_premium(sandbox, held_user):
-    assert stories.limits(held_user.telegram).caption == 200
-    sandbox.change_account(held_user.account, premium=True)
-    assert stories.limits(held_user.telegram).caption == 2048

@@ -46,10 +46,8 @@ def add_people(world: World, given: Json) -> Json:
     return {"count": len(given["people"])}
 
 
-@route("POST /say", {"from": user_ids}, to=user_id, chat=fields.chat_id, **_MESSAGE)
+@route("POST /say", {"from": user_ids, "to": user_id}, chat=fields.chat_id, **_MESSAGE)
 def say(world: World, given: Json) -> Json:
-    if "to" not in given:
-        raise ControlError("to is required: the account that hears it")
     account, chat = account_of(world, given["to"]), given.get("chat")
     _check_message(world, account, chat, given)
     for sender in given["from"]:
