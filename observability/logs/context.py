@@ -52,6 +52,11 @@ def of_job() -> Ids:
     return _ids.get({})
 
 
+def of_error(error: BaseException) -> Ids:
+    """A job that serves many rows puts the ids of the one that failed on the error."""
+    return getattr(error, "log_ids", {})
+
+
 def of_request(request: HttpRequest) -> Ids:
     found = {f"{kind}_id": int(pk) for kind, pk in _IN_A_PATH.findall(request.path_info)}
     return {

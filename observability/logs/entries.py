@@ -45,17 +45,24 @@ def entry(record: logging.LogRecord, *, error_text: bool = False) -> Entry:
         replacing = dict.fromkeys(paths, context.route(request))
     if workspace_id := get_scope().get("workspace"):
         ids.setdefault("workspace_id", workspace_id)
-    error = record.exc_info[1] if record.exc_info else None
-    return Entry(privacy.message(record, replacing), ids, _failures(error, error_text))
+    errors = _with_causes(record.exc_info[1] if record.exc_info else None)
+    for error in errors:
+        ids |= context.of_error(error)
+    failures = [_failure(error, error_text) for error in errors]
+    return Entry(privacy.message(record, replacing), ids, failures)
 
 
-def _failures(error: BaseException | None, with_text: bool) -> list[Failure]:
-    found: list[Failure] = []
+def _with_causes(error: BaseException | None) -> list[BaseException]:
+    found: list[BaseException] = []
     while error is not None and len(found) < _MOST_CAUSES:
-        text = str(error) if with_text else privacy.error_text(error)
-        found.append(Failure(type(error).__name__, text, traceback.extract_tb(error.__traceback__)))
+        found.append(error)
         error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
     return found[::-1]
+
+
+def _failure(error: BaseException, with_text: bool) -> Failure:
+    text = str(error) if with_text else privacy.error_text(error)
+    return Failure(type(error).__name__, text, traceback.extract_tb(error.__traceback__))
 
 
 class Formatter(logging.Formatter):

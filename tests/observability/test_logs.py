@@ -33,6 +33,12 @@ def test_an_exception_and_its_cause_show_their_place_and_type_but_no_text():
     assert "Ana" not in entry["traceback"]
 
 
+def test_the_ids_on_an_exceptions_cause_reach_the_line():
+    exc_info = failure("Dear Ana")
+    exc_info[1].__cause__.log_ids = {"campaign_id": 41}
+    assert json.loads(line("celery", "The job failed.", exc_info=exc_info))["campaign_id"] == 41
+
+
 def test_an_operator_can_ask_for_plain_lines_and_the_exceptions_text(settings):
     settings.LOG_JSON, settings.LOG_ERROR_TEXT = False, True
     first, *_, last = line("messaging", "Oh.", exc_info=failure("Dear Ana")).splitlines()
