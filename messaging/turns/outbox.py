@@ -147,9 +147,7 @@ class Outbox:
             return verdicts.fail_for_now(claim, "internal_error", now)
 
     def match(self, answers: Sequence[Answer]) -> list[Answered]:
-        if self.isolation.busy:
-            answers = [self.isolation.judge(answer) for answer in answers]
-        answered = [(self.outstanding.pop(answer.key), answer) for answer in answers]
+        answered = [(self.outstanding.pop(a.key), a) for a in self.isolation.judge(answers)]
         if answered:
             self.pacer.answered(
                 [
