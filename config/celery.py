@@ -41,6 +41,13 @@ def _load_the_client(**_: Any) -> None:
         import_module("accounts.mtproto.client")
 
 
+@signals.worker_ready.connect
+def _collect_less(**_: Any) -> None:
+    """A batch makes thousands of objects at once, and each few would have all the code walked."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 @signals.worker_shutting_down.connect
 def _end_turns(**_: Any) -> None:
     queues.shutting_down.set()

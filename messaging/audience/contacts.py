@@ -18,6 +18,7 @@ from messaging.audience.models import Contact
 
 _NAMES = ("first_name", "last_name", "username")
 _MOST_WORDS = 5
+_FEW = 5000
 
 
 def search(contacts: QuerySet[Contact], term: str) -> QuerySet[Contact]:
@@ -25,13 +26,20 @@ def search(contacts: QuerySet[Contact], term: str) -> QuerySet[Contact]:
     term = values.storable(term.strip(), 200)
     if not term:
         return contacts
-    named = Q()
-    for word in term.split()[:_MOST_WORDS]:
-        named &= _name_starts(word.removeprefix("@"))
-    found = named | _name_starts(term) | (Q(external_id=term) & ~Q(external_id=""))
+    matching = contacts.filter(_found_by(term))
+    # A page of these is sorted by id, and the planner would walk every contact to find a few.
+    few = list(matching.order_by().values_list("pk", flat=True)[:_FEW])
+    return contacts.filter(pk__in=few) if len(few) < _FEW else matching
+
+
+def _found_by(term: str) -> Q:
+    words = [word.removeprefix("@") for word in term.split()[:_MOST_WORDS]]
+    found = Q(*map(_name_starts, words)) | (Q(external_id=term) & ~Q(external_id=""))
+    if words != [term]:
+        found |= _name_starts(term)
     if term.isascii() and term.isdigit() and len(term) < 19:
         found |= Q(telegram_id=int(term))
-    return contacts.filter(found)
+    return found
 
 
 def _name_starts(word: str) -> Q:

@@ -14,7 +14,7 @@ from django.db import transaction
 from accounts.workspaces import sql
 from messaging.audience import erased
 from messaging.audience import people as meeting
-from messaging.audience.imports import checkpoints, hooks, writing
+from messaging.audience.imports import checkpoints, hooks, lookups, writing
 from messaging.audience.imports.cells.statuses import NONE, OPT_OUTS, SUBSCRIBED
 from messaging.audience.imports.models import Import
 from messaging.audience.imports.people import Person
@@ -22,22 +22,14 @@ from messaging.audience.imports.people import Person
 _ANALYZED_FROM = 10_000
 
 _NEXT = f"""{sql.BY_INDEX}
-SELECT telegram_id FROM imports_entry
-WHERE source_id = %(source)s AND telegram_id > %(after)s ORDER BY telegram_id LIMIT %(size)s
+SELECT row, telegram_id, status, details FROM imports_entry
+WHERE source_id = %(source)s AND telegram_id > %(after)s
+ORDER BY telegram_id FETCH FIRST %(size)s ROWS WITH TIES
 """
-# The order leaves the planner one index to choose, though it may think the workspace empty.
-_CONTACTS = """
-SELECT telegram_id, id FROM audience_destination
-WHERE workspace_id = %(workspace)s AND telegram_id = ANY(%(ids)s::bigint[]) ORDER BY telegram_id
-"""
-_STANDINGS = """
-SELECT contact_id, status, coalesce(acted_at > %(uploaded)s, false) FROM audience_subscription
-WHERE account_id = %(account)s AND contact_id = ANY(%(ids)s::bigint[]) ORDER BY contact_id
-"""
-_TAKE = """
-DELETE FROM imports_entry
-WHERE source_id = %(source)s AND telegram_id > %(after)s AND telegram_id <= %(last)s
-RETURNING row, telegram_id, status, details
+# All at once and in the order of their pages. Piece by piece, each would rewrite a page of its own.
+_CLEAR = """
+SET LOCAL enable_bitmapscan = on; SET LOCAL enable_indexscan = off;
+DELETE FROM imports_entry WHERE source_id = %(source)s
 """
 _ANALYZE = """
 ANALYZE (SKIP_LOCKED)
@@ -58,15 +50,14 @@ _STRANGER = _Standing()
 @transaction.atomic
 def apply(source: Import) -> None:
     asked = {"source": source.pk, "after": source.position["after"]}
-    ids = [each for (each,) in sql.rows(_NEXT, asked | {"size": settings.IMPORT_PIECE_ROWS})]
-    if not ids:
+    taken = sql.rows(_NEXT, asked | {"size": settings.IMPORT_PIECE_ROWS})
+    if not taken:
         _finish(source)
         return
-    # Locks come before all that is read, so a stop or an erasure is either seen or waits.
-    known = _contacts(source, ids)
-    standings = _standings(source, known)
-    taken = sql.rows(_TAKE, asked | {"last": ids[-1]})
     everyone = _merged(taken)
+    # Locks come before the rest is read, so a stop or an erasure is either seen or waits.
+    known = _contacts(source, sorted(everyone))
+    standings = _standings(source, known)
     gone = erased.among(source.workspace_id, everyone)
     people = [person for person in everyone.values() if person.telegram_id not in gone]
     counts = Counter(kept_out=len(gone), duplicates=len(taken) - len(everyone))
@@ -75,7 +66,7 @@ def apply(source: Import) -> None:
     done = source.position["done"] + len(taken)
     checkpoints.save(
         source,
-        position=source.position | {"after": ids[-1], "done": done},
+        position=source.position | {"after": max(everyone), "done": done},
         percent=checkpoints.percent(source, done, source.position["entries"]),
         reserved=max(0, source.reserved - added),
         **checkpoints.adding(**counts),
@@ -83,18 +74,15 @@ def apply(source: Import) -> None:
 
 
 def _contacts(source: Import, telegram_ids: list[int]) -> dict[int, int]:
-    asked = {"workspace": source.workspace_id, "ids": writing.array(telegram_ids)}
-    if source.dry_run:
-        return dict(sql.rows(_CONTACTS, asked))
-    # Whoever adds a contact takes this turn, so none of these people can appear meanwhile.
-    meeting.take_turn(source.workspace_id)
-    return dict(sql.rows(f"{_CONTACTS} FOR NO KEY UPDATE", asked))
+    if not source.dry_run:
+        # Whoever adds a contact takes this lock, so none of these people can appear meanwhile.
+        meeting.lock_all(source.workspace_id)
+    return lookups.contacts(source, telegram_ids, lock=not source.dry_run)
 
 
 def _standings(source: Import, known: dict[int, int]) -> dict[int, _Standing]:
     people = {contact: telegram_id for telegram_id, contact in known.items()}
-    asked = {"account": source.account_id, "uploaded": source.created_at}
-    found = sql.rows(_STANDINGS, asked | {"ids": writing.array(people)})
+    found = lookups.standings(source, people)
     return {people[contact]: _Standing(status, fresh) for contact, status, fresh in found}
 
 
@@ -152,6 +140,7 @@ def _write(
 
 
 def _finish(source: Import) -> None:
+    sql.run(_CLEAR, {"source": source.pk})
     if not source.dry_run:
         source.blocks.all().delete()
         # Otherwise the first campaign is planned for the tables as they were before.

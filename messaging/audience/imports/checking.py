@@ -13,7 +13,7 @@ from accounts.workspaces.actors import Actor
 from accounts.workspaces.errors import Refusal
 from messaging.audience import contacts, erased, fields, topics, values
 from messaging.audience import people as meeting
-from messaging.audience.imports import checkpoints, mapping, staging, traces, writing
+from messaging.audience.imports import checkpoints, lookups, mapping, staging, traces
 from messaging.audience.imports.cells import ids, statuses
 from messaging.audience.imports.models import Block, Import
 from messaging.audience.imports.people import Person, Reader
@@ -25,11 +25,6 @@ _REFUSALS = (
     'imports_refusedrow (workspace_id, source_id, row, "column", code, detail, cells, mentions)'
 )
 
-_IN_ENTRIES = """
-SELECT external_id, telegram_id FROM imports_entry
-WHERE source_id = %(source)s AND external_id = ANY(%(ids)s) AND NOT external_id = ''
-ORDER BY external_id
-"""
 # A set operation takes linear time whatever the planner believes of these tables' sizes.
 _NEW_CONTACTS = """
 SELECT count(*) FROM (
@@ -100,10 +95,8 @@ def _sort(source: Import, rows: list[Row]) -> _Sorted:
 
 def _owners(source: Import, external_ids: list[str | None]) -> dict[str, int]:
     """Who has each of the customer's own ids already, as a contact or in an earlier block."""
-    if not (wanted := list(filter(None, external_ids))):
-        return {}
-    owners = writing.owners(source.workspace_id, wanted)
-    return owners | dict(sql.rows(_IN_ENTRIES, {"source": source.pk, "ids": wanted}))
+    wanted = list(filter(None, external_ids))
+    return lookups.owners(source, wanted) | lookups.claimants(source, wanted)
 
 
 def _claims_external_id(person: Person, owners: dict[str, int]) -> bool:
@@ -170,7 +163,7 @@ def _reserve(source: Import) -> int:
     if contacts.room(source.workspace_id) is None:
         return 0
     [(new,)] = sql.rows(_NEW_CONTACTS, {"source": source.pk, "workspace": source.workspace_id})
-    meeting.take_turn(source.workspace_id)
+    meeting.lock_all(source.workspace_id)
     promised = Import.objects.aggregate(total=Sum("reserved"))["total"] or 0
     if new:
         contacts.require_room(source.workspace_id, new + promised, field="file")

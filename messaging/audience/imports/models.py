@@ -122,7 +122,7 @@ class Block(Owned):
 
 
 class Entry(Owned):
-    """A person whose row was sound, until they are counted. Their id brings repeats together."""
+    """A person whose row was sound, until the import ends. Their id brings repeats together."""
 
     workspace = models.ForeignKey(
         Workspace, models.DO_NOTHING, related_name="+", editable=False, **_UNCHECKED

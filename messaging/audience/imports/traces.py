@@ -6,10 +6,10 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from messaging.audience.imports import staging
+from messaging.audience.imports import checkpoints, staging
 from messaging.audience.imports.cells import ids
 from messaging.audience.imports.models import Block, Entry, Import, RefusedRow
 from messaging.audience.imports.reading.delimited import Fault, Row
@@ -44,8 +44,14 @@ def forget(contact: Contact) -> None:
     waiting = Import.objects.filter(Exists(Entry.objects.filter(source=OuterRef("pk"))))
     for source in waiting.order_by("pk"):
         if removed := source.entries.filter(telegram_id=contact.telegram_id).delete()[0]:
-            counted = {"kept_out": F("kept_out") + 1, "duplicates": F("duplicates") + removed - 1}
-            Import.objects.filter(pk=source.pk, status=Import.Status.RUNNING).update(**counted)
+            _count_as_kept_out(source, contact, removed)
+
+
+def _count_as_kept_out(source: Import, contact: Contact, entries: int) -> None:
+    """Unless they are counted already. The new step undoes a piece that is counting them now."""
+    counted = Q(stage=Import.Stage.APPLYING, position__after__gte=contact.telegram_id)
+    amounts = checkpoints.adding(kept_out=1, duplicates=entries - 1, step=1)
+    Import.objects.filter(~counted, pk=source.pk, status=Import.Status.RUNNING).update(**amounts)
 
 
 def held_on(contact: Contact) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """The statements that write a piece of an import. The caller holds the contacts' locks."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from accounts.workspaces import sql
 from messaging.audience import fields, tags
+from messaging.audience.imports import lookups
 from messaging.audience.imports.models import Import
 from messaging.audience.imports.people import Person
 from messaging.audience.models import Topic
@@ -36,11 +37,6 @@ UPDATE audience_destination known SET ({_COLUMNS}) = ({_NEW})
 FROM {_GIVEN}
 WHERE known.id = given.key AND ({_OLD}) IS DISTINCT FROM ({_NEW})
 """
-_OWNERS = """
-SELECT external_id, telegram_id FROM audience_destination
-WHERE workspace_id = %(workspace)s AND external_id = ANY(%(ids)s) AND NOT external_id = ''
-ORDER BY external_id
-"""
 
 # `acted_at` stays as it is: whatever the person did, however late it is heard, outranks a file.
 _STATUSES = """
@@ -69,17 +65,6 @@ WHERE known.joined <> excluded.joined AND (known.joined OR NOT known.own)
 """
 
 
-def array(items: Iterable[object]) -> str:
-    """For numbers and plain words. The driver takes far longer over a list."""
-    return f"{{{','.join(map(str, items))}}}"
-
-
-def owners(workspace_id: int, external_ids: list[str]) -> dict[str, int]:
-    """The Telegram id of the contact that has each of the customer's own ids."""
-    asked = {"workspace": workspace_id, "ids": external_ids}
-    return dict(sql.rows(sql.BY_INDEX + _OWNERS, asked)) if external_ids else {}
-
-
 def contacts(source: Import, people: list[Person], known: Mapping[int, int]) -> dict[int, int]:
     """Adds or updates each. Returns the contact id for each Telegram id, the known included."""
     _drop_outdated(source, people)
@@ -95,7 +80,7 @@ def _drop_outdated(source: Import, people: list[Person]) -> None:
     """Since the rows were checked, a field may have been deleted or an id given to another."""
     keys = fields.defined().keys()
     claims = {p.details["external_id"]: p for p in people if "external_id" in p.details}
-    for external_id, owner in owners(source.workspace_id, list(claims)).items():
+    for external_id, owner in lookups.owners(source, list(claims)).items():
         if claims[external_id].telegram_id != owner:
             del claims[external_id].details["external_id"]
     for person in people:
@@ -107,7 +92,10 @@ def statuses(source: Import, by_contact: Mapping[int, str]) -> None:
     """Each change comes with its proof."""
     ids = {"workspace": source.workspace_id, "account": source.account_id, "source": source.pk}
     proof = {"consent_source": source.consent_source, "uploader": source.uploader}
-    changes = {"contacts": array(by_contact), "statuses": array(by_contact.values())}
+    changes = {
+        "contacts": lookups.array(by_contact),
+        "statuses": lookups.array(by_contact.values()),
+    }
     sql.run(_STATUSES, ids | proof | changes)
 
 

@@ -43,6 +43,14 @@ class Subscription(Owned):
         constraints = [
             models.UniqueConstraint(fields=["account", "contact"], name="one_subscription")
         ]
+        indexes = [
+            # Most are subscribed, and the rest would take a search of them all to find.
+            models.Index(
+                fields=["workspace", "status", "contact"],
+                condition=~models.Q(status="subscribed"),
+                name="subscription_inactive",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.get_status_display()

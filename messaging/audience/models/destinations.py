@@ -8,7 +8,7 @@ from django.db.models.functions import Lower, Now
 from django.utils.translation import gettext_lazy as _
 from django_scopes import ScopedManager
 
-from accounts.workspaces.models import Owned
+from accounts.workspaces.models import Owned, Workspace
 
 
 def _text(name: Any, length: int) -> "models.CharField[str, str]":
@@ -29,6 +29,10 @@ class Destination(Owned):
         SUPERGROUP = "supergroup", _("Supergroup")
         CHANNEL = "channel", _("Channel")
 
+    # `one_destination` is its index. With a second, the planner may search a new workspace by that.
+    workspace = models.ForeignKey(
+        Workspace, models.CASCADE, related_name="+", editable=False, db_index=False
+    )
     kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.PERSON)
     telegram_id = models.BigIntegerField(_("Telegram id"))
     first_name = _text(_("first name"), 200)
@@ -61,6 +65,9 @@ class Destination(Owned):
             _prefix_index("last_name"),
             _prefix_index("username"),
             GinIndex(fields=["tags"], name="contact_tags"),
+            models.Index(
+                fields=["workspace", "title", "id"], condition=~Q(kind="person"), name="chat_title"
+            ),
         ]
 
     def __str__(self) -> str:

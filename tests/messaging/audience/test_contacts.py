@@ -3,7 +3,7 @@ import pytest
 from accounts.workspaces.errors import OverPlan, Refusal
 from accounts.workspaces.models import Alert, Plan
 from messaging.audience import contacts, fields, tags, tasks
-from messaging.audience.models import Field
+from messaging.audience.models import Contact, Field
 from tests.support.api import problem
 from tests.support.audience import Visitor
 
@@ -103,6 +103,14 @@ def test_contacts_are_found_by_each_filter(api, other_api, idle_bot, idle_user):
     }.items():
         assert [each["telegram_id"] for each in api.every(f"contacts/?{query}")] == found, query
     assert other_api.every("contacts/") == []
+
+
+def test_a_search_with_many_matches_finds_them_all(workspace):
+    names = ["Bo"] + ["Ann"] * 5001
+    Contact.objects.bulk_create(
+        Contact(workspace=workspace, telegram_id=n, first_name=name) for n, name in enumerate(names)
+    )
+    assert contacts.search(Contact.objects.all(), "an").count() == 5001
 
 
 def test_the_plan_limits_imports_and_alerts_staff(workspace, idle_bot):

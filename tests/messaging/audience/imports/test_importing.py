@@ -5,9 +5,10 @@ from datetime import date
 import openpyxl
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import transaction
 
 from accounts.models import Account
-from accounts.workspaces import events, shared_redis
+from accounts.workspaces import events, shared_redis, sql
 from accounts.workspaces.actors import SYSTEM
 from accounts.workspaces.models import Event, Plan
 from messaging.audience import consent, erasure
@@ -18,6 +19,10 @@ from tests.support.api import problem
 
 A, B, C, D = range(6_100_000_001, 6_100_000_005)
 EVERYONE = f"chat_id\n{A}\n{B}\n{C}\n{D}\n"
+ROWS_READ = """
+SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
+WHERE relname IN ('audience_destination', 'audience_subscription', 'imports_entry')
+"""
 
 
 def standing():
@@ -151,6 +156,44 @@ def test_a_stop_or_erasure_stands_even_in_mid_import(imported, upload, workers, 
     source.refresh_from_db()
     assert standing() == {A: "subscribed", C: "stopped"}
     assert tuple(source.counts.values()) == (1, 0, 3, 0)
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize(("who", "expected"), [(A, (2, 2, 0, 0)), (B, (2, 1, 1, 0))])
+def test_someone_erased_in_mid_import_counts_once(
+    imported, upload, workers, settings, dry_run, who, expected
+):
+    settings.IMPORT_PIECE_ROWS = 1
+    imported(f"chat_id\n{A}\n{B}\n")
+    source = Import.objects.get(pk=upload(EVERYONE, dry_run=dry_run).json()["id"])
+    while not source.updated:
+        running.piece(source)
+    erasure.erase(contact(who), by=SYSTEM)
+    assert not Entry.objects.filter(telegram_id=who).exists()
+    running.piece(source)
+    workers.drain()
+    source.refresh_from_db()
+    assert (tuple(source.counts.values()), Entry.objects.count()) == (expected, 0)
+
+
+def test_a_piece_reads_its_own_people_though_the_workspace_seems_empty(
+    imported, upload, other_workspace, settings
+):
+    people = (Contact(workspace=other_workspace, telegram_id=n) for n in range(1, 2000))
+    Contact.objects.bulk_create(people)
+    sql.run("ANALYZE audience_destination")
+    settings.IMPORT_PIECE_ROWS = 50
+    rows = "".join(f"{A + n},own-{n}\n" for n in range(1000))
+    source = Import.objects.get(pk=upload(f"chat_id,external_id\n{rows}").json()["id"])
+    while source.created < 950:
+        running.piece(source)
+
+    with transaction.atomic():
+        [(before,)] = sql.rows(ROWS_READ)
+        running.piece(source)
+        [(after,)] = sql.rows(ROWS_READ)
+    assert source.created == 1000
+    assert 50 <= after - before <= 200
 
 
 def test_a_crash_in_every_piece_changes_no_count(upload, workers, settings, monkeypatch):
