@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from accounts.workspaces import events
 from accounts.workspaces.actors import Actor
 from accounts.workspaces.errors import Conflict
-from campaigns import checks, corrections, drafting, launching, states
+from campaigns import checks, corrections, launching, states
 from campaigns.models import Campaign
 from messaging.content import Message
 
@@ -19,7 +19,7 @@ def is_open(campaign: Campaign) -> bool:
 
 
 def is_author(campaign: Campaign, actor: Actor) -> bool:
-    return campaign.author == drafting.identity(actor)
+    return campaign.author == actor.identity
 
 
 def approve(campaign: Campaign, *, by: Actor, revision: int | None = None) -> None:

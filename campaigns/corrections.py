@@ -31,7 +31,7 @@ def edit(campaign: Campaign, message: Message, *, by: Actor, variant: int | None
         if message == campaign.messages[variant] and not campaign.proposed_edit:
             return
         _check_edit(campaign, message, variant)
-        states.store(campaign, revision=campaign.revision + 1, author=drafting.identity(by))
+        states.store(campaign, revision=campaign.revision + 1, author=by.identity)
         if campaign.workspace.requires_approval and message != campaign.messages[variant]:
             states.store(campaign, proposed_edit={"message": message.to_json(), "variant": variant})
             events.record("campaign.edit_proposed", campaign, by=by, variant=VARIANT_NAMES[variant])

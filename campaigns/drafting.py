@@ -42,16 +42,15 @@ class Draft(TypedDict, total=False):
     test_minutes: int
 
 
-def identity(actor: Actor) -> str:
-    return f"user:{actor.user_id}" if actor.user_id else f"label:{actor.label}"
-
-
 @transaction.atomic
-def create(workspace: Workspace, *, by: Actor, **draft: Unpack[Draft]) -> Campaign:
-    """Save a draft. `launching.launch` sends it."""
+def create(
+    workspace: Workspace, *, by: Actor, author: str = "", **draft: Unpack[Draft]
+) -> Campaign:
+    """Save a draft. `launching.launch` sends it. `author` is who wrote it, if `by` did not."""
     if "message" not in draft:
         raise Refusal(_("Give a message or a template."), code="required", field="message")
-    campaign = Campaign(workspace=workspace, author=identity(by), **_columns(draft, Audience()))
+    columns = _columns(draft, Audience())
+    campaign = Campaign(workspace=workspace, author=author or by.identity, **columns)
     checks.sound(campaign)
     campaign.save()
     if "telegram_ids" in draft:
@@ -102,7 +101,7 @@ def _revise(campaign: Campaign, columns: dict[str, Any], by: Actor) -> None:
     checks.sound(campaign, to_send=launched)
     if launched:
         checks.still_ahead(campaign)
-    campaign.revision, campaign.author = campaign.revision + 1, identity(by)
+    campaign.revision, campaign.author = campaign.revision + 1, by.identity
     campaign.approved_by, campaign.approved_at = "", None
     campaign.save()
     # One that a person paused, or must release, goes on waiting for them.
@@ -146,7 +145,7 @@ def _audience(draft: Draft, before: Audience) -> Audience:
 def duplicate(campaign: Campaign, *, by: Actor, name: str = "") -> Campaign:
     """A draft with the same message, audience, options and repeat."""
     name = checks.name(name or (_("Copy of %(name)s") % {"name": campaign.name})[:200])
-    made = copying.copy(campaign, name=name, repeat=campaign.repeat, author=identity(by))
+    made = copying.copy(campaign, name=name, repeat=campaign.repeat, author=by.identity)
     events.record("campaign.created", made, by=by, name=made.name, copy_of=campaign.pk)
     return made
 

@@ -73,7 +73,7 @@ class Campaign(Owned):
     significant = models.BooleanField(null=True, blank=True)
 
     revision = models.PositiveIntegerField(_("revision"), default=1)
-    # Who made the last change, as `drafting.identity` names them.
+    # The `Actor.identity` of whoever made the last change.
     author = models.CharField(max_length=220, blank=True)
     approved_by = models.CharField(_("approved by"), max_length=200, blank=True)
     approved_at = models.DateTimeField(_("approved"), null=True, blank=True)

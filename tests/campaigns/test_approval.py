@@ -3,8 +3,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from accounts.workspaces import preferences
+from accounts.workspaces.access import invitations
 from accounts.workspaces.errors import Conflict
+from accounts.workspaces.models import Invitation, User
 from campaigns import approval, control, corrections, drafting, launching, progress
+from tests.support.api import problem
 from tests.support.campaigns import ANN, BOB, draft, enrol, launch, message
 
 
@@ -59,3 +63,31 @@ def test_an_edit_after_the_start_takes_effect_only_once_approved(sender):
     approval.approve(campaign, by=BOB)
     assert campaign.mailing.contents.get(replaced_by=None).message["text"] == "Sneaked in"
     assert (campaign.proposed_edit, campaign.corrections.count()) == (None, 1)
+
+
+def test_a_key_cannot_add_its_own_second_person(api, workspace):
+    ana = {"email": "ana@example.org", "role": "editor"}
+    assert problem(api.post("invitations/", ana), 409) == ("role", "approver_by_key")
+
+    assert api.post("invitations/", ana | {"role": "agent"}).status_code == 201
+    member = invitations.accept(Invitation.objects.get(), User.objects.create(username="ana"))
+    promoted = api.patch(f"members/{member.pk}/", {"role": "editor"})
+    assert problem(promoted, 409) == ("role", "approver_by_key")
+
+    for scopes in ({}, {"scopes": ["campaigns:write"]}):
+        made = api.post("keys/", {"name": "Twin", **scopes})
+        assert problem(made, 409) == ("scopes", "approver_by_key")
+    assert api.post("keys/", {"name": "Reader", "scopes": ["*:read"]}).status_code == 201
+
+
+def test_only_an_owners_invitation_of_an_editor_outlasts_switching_it_on(api, workspace):
+    preferences.change(workspace, by=ANN, requires_approval=False)
+    api.post("invitations/", {"email": "twin@example.org", "role": "editor"})
+    preferences.change(workspace, by=ANN, requires_approval=True)
+    invitations.issue(workspace, "ana@example.org", "editor", by=ANN)
+    keys_own, owners = Invitation.objects.order_by("pk")
+    ana = User.objects.create(username="ana")
+
+    with pytest.raises(Conflict, match="Ask an owner"):
+        invitations.accept(keys_own, ana)
+    assert invitations.accept(owners, ana).role == "editor"

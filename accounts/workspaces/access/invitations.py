@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.workspaces import events
-from accounts.workspaces.access import mail
+from accounts.workspaces.access import approvers, mail
 from accounts.workspaces.actors import Actor
 from accounts.workspaces.errors import Conflict
 from accounts.workspaces.models import Invitation, Membership, User, Workspace
@@ -36,6 +36,7 @@ def invite(workspace: Workspace, email: str, role: str, *, by: Actor) -> Issued:
 def issue(workspace: Workspace, email: str, role: str, *, by: Actor) -> Issued:
     """Replaces any earlier invitation to the address."""
     email = email.lower()
+    approvers.check_role(workspace, role, by=by)
     _check(workspace, email)
     token = secrets.token_urlsafe(32)
     terms = {
@@ -90,6 +91,8 @@ def find(token: str) -> Invitation | None:
 
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> Membership:
+    # Approval may have been switched on since it was sent.
+    approvers.check_role(invitation.workspace, invitation.role, by=Actor(invitation.invited_by))
     with within(invitation.workspace_id):
         if not Invitation.objects.filter(digest=invitation.digest).delete()[0]:
             raise Conflict(_("This invitation was already used or withdrawn."), code="used")

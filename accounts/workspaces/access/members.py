@@ -4,6 +4,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts.workspaces import events
+from accounts.workspaces.access import approvers
 from accounts.workspaces.actors import Actor
 from accounts.workspaces.errors import Conflict
 from accounts.workspaces.models import Invitation, Membership, Workspace
@@ -13,6 +14,9 @@ OWNER = Membership.Role.OWNER
 
 @transaction.atomic
 def change_role(member: Membership, role: str, *, by: Actor) -> None:
+    # An owner could approve already.
+    if member.role != OWNER:
+        approvers.check_role(member.workspace, role, by=by)
     if role != OWNER:
         _step_down(member)
     if Membership.objects.filter(pk=member.pk).exclude(role=role).update(role=role):

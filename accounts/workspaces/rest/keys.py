@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from rest_framework_api_key.crypto import KeyGenerator
 
 from accounts.workspaces import events
+from accounts.workspaces.access import approvers
 from accounts.workspaces.actors import SYSTEM, Actor
 from accounts.workspaces.errors import Refusal
 from accounts.workspaces.models import Workspace
@@ -36,6 +37,8 @@ def create(
 ) -> tuple[ApiKey, str]:
     """The key and its secret."""
     _check_scopes(scopes)
+    if key_scopes.allow(scopes, approvers.SCOPE):
+        approvers.check_new(workspace, by=by, field="scopes")
     if expires_at is not None and expires_at <= timezone.now():
         raise Refusal(_("That time has passed."), code="in_the_past", field="expires_at")
     secret, prefix, hashed = _GENERATOR.generate()

@@ -58,7 +58,7 @@ class ViewSet(GenericViewSet[M]):
 
     @property
     def actor(self) -> Actor:
-        return Actor(f"API key {self.key.name} ({self.key.prefix})")
+        return Actor.of_key(self.key.name, self.key.prefix)
 
     def get_queryset(self) -> QuerySet[M]:
         return self.model._default_manager.all()
