@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
-from django.db.models import Model
+from django.db.models import Model, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
@@ -126,6 +126,24 @@ def _references(audience: Audience) -> Iterator[tuple[str, type[Model], Sequence
     for name, model in MODELS.items():
         yield name, model, getattr(audience, name)
         yield f"exclude.{name}", model, getattr(audience.exclude, name)
+
+
+def naming(row: Model) -> Q:
+    """Matches rows whose `audience` names this segment, topic, chat or chat list in any way."""
+    named = {name: [row.pk] for name, model in MODELS.items() if isinstance(row, model)}
+    uses = Q(audience__contains=named) | Q(audience__contains={"exclude": named})
+    if isinstance(row, Segment):
+        uses |= Q(audience__contains={"first_segment": row.pk})
+    return uses
+
+
+def replace_chat(rows: QuerySet[Any], old: Chat, new: Chat) -> None:
+    """In the `audience` of each row that names it."""
+    for row in rows.filter(naming(old)).order_by("pk").select_for_update(no_key=True):
+        for lists in (row.audience, row.audience.get("exclude", {})):
+            if old.pk in lists.get("chats", ()):
+                lists["chats"] = sorted({*lists["chats"], new.pk} - {old.pk})
+        row.save(update_fields=["audience"])
 
 
 def candidates(audience: Audience) -> list[Account]:

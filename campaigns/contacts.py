@@ -40,22 +40,12 @@ def erase(contact: Contact) -> None:
 
 def require_unused(row: Segment | Topic | ChatList) -> None:
     """Campaigns that have yet to read their audience need it. A draft is checked at its launch."""
-    named = {name: [row.pk] for name, model in audiences.MODELS.items() if isinstance(row, model)}
-    uses = Q(audience__contains=named) | Q(audience__contains={"exclude": named})
-    if isinstance(row, Segment):
-        uses |= Q(audience__contains={"first_segment": row.pk})
     planned = Campaign.objects.exclude(status__in=["draft", "done", "cancelled"])
-    if campaign := planned.filter(uses, Q(mailing=None) | ~Q(stage="")).first():
+    if campaign := planned.filter(audiences.naming(row), Q(mailing=None) | ~Q(stage="")).first():
         detail = _("The campaign %(name)s uses it. Change or cancel that first.")
         raise Conflict(detail % {"name": campaign.name}, code="in_use")
 
 
 def merge_chats(kept: Chat, duplicate: Chat) -> None:
     """A group and its supergroup turned out to be one chat."""
-    named = {"chats": [duplicate.pk]}
-    uses = Q(audience__contains=named) | Q(audience__contains={"exclude": named})
-    for campaign in Campaign.objects.filter(uses).order_by("pk").select_for_update(no_key=True):
-        for lists in (campaign.audience, campaign.audience.get("exclude", {})):
-            if duplicate.pk in lists.get("chats", ()):
-                lists["chats"] = sorted({*lists["chats"], kept.pk} - {duplicate.pk})
-        campaign.save(update_fields=["audience"])
+    audiences.replace_chat(Campaign.objects.all(), duplicate, kept)

@@ -17,9 +17,8 @@ from campaigns.audiences import Audience
 from campaigns.feeds import wording
 from campaigns.feeds.models import Feed
 from campaigns.models import Campaign
-from messaging import composing, media_files
+from messaging import composing
 from messaging.content import Message
-from messaging.models import Media
 
 MOST_FEEDS = 200
 INTERVAL_MINUTES = (5, 24 * 60)
@@ -46,7 +45,7 @@ def create(workspace: Workspace, *, by: Actor, **given: Unpack[Settings]) -> Fee
     if Feed.objects.count() >= MOST_FEEDS:
         detail = _("A workspace has at most %(most)d feeds. Delete one.") % {"most": MOST_FEEDS}
         raise Conflict(detail, code="too_many")
-    feed = Feed(workspace=workspace, **_columns(given))
+    feed = Feed(workspace=workspace, author=by.identity, **_columns(given))
     _check(feed)
     _restart(feed)
     feed.save()
@@ -66,6 +65,8 @@ def change(feed: Feed, *, by: Actor, **given: Unpack[Settings]) -> None:
     # It can be paused whatever has become of its audience.
     if changed != {"paused": True}:
         _check(feed)
+    if changed.keys() & {"url", "message", "audience", "track_links", "utm"}:
+        feed.author = by.identity
     if changed.keys() & {"url", "paused"}:
         _restart(feed)
     elif "interval_minutes" in changed:
@@ -135,7 +136,3 @@ def delete(feed: Feed, *, by: Actor) -> None:
     alerts.resolve(f"feed:{feed.pk}:")
     events.record("feed.deleted", feed, by=by, name=feed.name)
     feed.delete()
-
-
-def carrying(media: Media) -> Feed | None:
-    return Feed.objects.filter(media_files.carried_in(media)).first()

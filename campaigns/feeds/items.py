@@ -71,7 +71,8 @@ def _use(feed: Feed, sighting: Sighting) -> None:
     """One that cannot be launched stays as a draft, for a person to send."""
     item, by = _item(feed, sighting, Outcome.FAILED), Actor(f"Feed {feed.name}")
     try:
-        item.campaign = drafting.create(feed.workspace, by=by, **draft_of(feed, sighting.entry))
+        draft = draft_of(feed, sighting.entry)
+        item.campaign = drafting.create(feed.workspace, by=by, author=feed.author, **draft)
         item.outcome = Outcome.DRAFTED
         if feed.mode == Feed.Mode.SEND:
             with transaction.atomic():

@@ -31,6 +31,8 @@ class Feed(Owned):
     interval_minutes = models.PositiveSmallIntegerField(_("minutes between checks"), default=15)
     most_per_check = models.PositiveSmallIntegerField(_("most items at one check"), default=3)
     paused = models.BooleanField(_("paused"), default=False)
+    # The `Actor.identity` of whoever last decided what it sends. They cannot approve its campaigns.
+    author = models.CharField(max_length=220, blank=True, db_default="")
 
     # Null: whatever the next check finds is the backlog.
     watched_since = models.DateTimeField(_("watched since"), null=True)

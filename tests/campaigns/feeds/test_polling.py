@@ -3,14 +3,18 @@ from datetime import timedelta
 from email.utils import format_datetime
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
+from accounts.workspaces import preferences
 from accounts.workspaces.models import Alert
-from campaigns.feeds import polling
+from campaigns import approval
+from campaigns.feeds import editing, polling
 from campaigns.feeds.models import Feed
 from campaigns.models import Campaign
+from messaging.audience.chats import upgrades
 from tests.support.api import problem
-from tests.support.campaigns import finish, limit_quota
+from tests.support.campaigns import ANN, channel, finish, limit_quota
 from tests.support.workers import wait_for
 
 
@@ -227,3 +231,30 @@ def test_editing_in_the_console_keeps_what_the_form_does_not_show(watch, console
 
     assert "Saved." in page.text
     assert Feed.objects.get().message == {"text": form["text"], "format": "plain", "silent": True}
+
+
+def test_whoever_wrote_a_feed_cannot_approve_its_campaigns(watch, publish, api, workspace):
+    preferences.change(workspace, by=ANN, requires_approval=True)
+    watch(mode="send")
+    editing.change(Feed.objects.get(), by=ANN, interval_minutes=30)
+    publish()
+    publish(item("new"))
+    campaign = Campaign.objects.get()
+
+    assert problem(api.post(f"campaigns/{campaign.pk}/approve/"), 409)[1] == "own_change"
+    approval.approve(campaign, by=ANN)
+    assert campaign.started
+
+
+def test_a_feed_follows_a_chat_that_is_merged(watch, sender, workspace):
+    group, supergroup = channel(sender, -5), channel(sender, -1002500000001)
+    watch(audience={"chats": [supergroup.pk]})
+    with transaction.atomic():
+        upgrades.follow(workspace.pk, group.telegram_id, supergroup.telegram_id)
+    assert Feed.objects.get().audience == {"chats": [group.pk]}
+
+
+def test_a_topic_stays_while_a_feed_writes_to_it(watch, api):
+    topic = api.post("topics/", {"name": "News"}).json()["id"]
+    watch(audience={"topics": [topic]})
+    assert "feed Blog uses it" in api.delete(f"topics/{topic}/").json()["detail"]
