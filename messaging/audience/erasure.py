@@ -48,7 +48,8 @@ def _erase(contact: Contact, by: Actor) -> None:
     erased.remember(locked.workspace_id, locked.telegram_id)
     erasing(locked)
     Event.objects.filter(contact_id=locked.pk).delete()
-    idempotency.forget_contact(locked.workspace_id, locked.pk, locked.telegram_id)
+    known_as = [locked.external_id, *links_of(locked).values_list("external_id", flat=True)]
+    idempotency.forget_contact(locked.workspace_id, locked.pk, locked.telegram_id, known_as)
     links_of(locked).delete()
     events.record("contact.erased", locked, by=by)
     locked.delete()

@@ -37,7 +37,8 @@ def test_erasure_leaves_nothing_in_any_table(bot, sandbox, hear, api):
     sandbox.add_people([{"id": PERSON, "first_name": "Zebedee", "username": "zebedee"}])
     asked = mail(bot, [None])
     asked.deliveries.update(asked_id=PERSON, status="skipped", reason="not_subscribed")
-    link = api.post("signup-links/", {"account": bot.pk, "external_id": "Zebedee-7"}).json()
+    linking = ("signup-links/", {"account": bot.pk, "external_id": "Zebedee-7"})
+    link = api.post(*linking, headers={"Idempotency-Key": "link"}).json()
     sandbox.say(PERSON, bot.telegram_id, "/start " + link["url"].partition("=")[2])
     hear(bot)
     contact = Contact.objects.get()
@@ -57,6 +58,7 @@ def test_erasure_leaves_nothing_in_any_table(bot, sandbox, hear, api):
         assert tables_holding(trace) == set()
     assert list(Delivery.objects.values_list("destination", flat=True)) == [None] * 3
     assert problem(api.post(*tagging, headers={"Idempotency-Key": "k"}), 410)
+    assert problem(api.post(*linking, headers={"Idempotency-Key": "link"}), 410)
     assert Event.objects.get(kind="contact.erased").actor.startswith("API key")
 
 

@@ -95,6 +95,12 @@ def test_a_secret_is_stored_sealed_and_replayed_to_its_caller_alone(api, workspa
     assert post(Api(workspace), {"name": "Shop"}, "keys/").status_code == 422
 
 
+def test_a_sign_up_link_is_replayed_to_its_caller_alone(api, workspace, idle_bot):
+    asking = ({"account": idle_bot.pk, "external_id": "ann"}, "signup-links/")
+    assert post(api, *asking).json()["url"] == post(api, *asking).json()["url"]
+    assert post(Api(workspace), *asking).status_code == 422
+
+
 def test_erasure_removes_the_answer_but_keeps_the_key_used(api, workspace):
     ann, bob = ({"message": "Hi", "telegram_id": number} for number in (5, 6))
     post(api, ann)
