@@ -107,3 +107,9 @@ def known_label(kind: str) -> str | None:
     if subject in _THINGS and verb in _USUAL:
         return str(_USUAL[verb]) % {"thing": _THINGS[subject]}
     return None
+
+
+def kinds_labelled(words: str) -> list[str]:
+    """The kinds whose label, in the active language, holds these words."""
+    kinds = [*_OTHERS, *(f"{subject}.{verb}" for subject in _THINGS for verb in _USUAL)]
+    return [kind for kind in kinds if words.strip().casefold() in label(kind).casefold()]

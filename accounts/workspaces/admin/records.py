@@ -11,6 +11,7 @@ from django.utils.html import format_html
 from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext_lazy as _
 
+from accounts.workspaces import audit
 from accounts.workspaces.access import workspace_changes
 from accounts.workspaces.console import (
     Facts,
@@ -32,6 +33,7 @@ _DEEDS = {
     "exported": (_("Exported"), "export"),
     "erased": (_("Erased or deleted"), r"\.(erased|deleted|recalled)$"),
     "access": (_("Members and access"), r"^(membership|invitation|workspace)\.|key\."),
+    "logins": (_("Logged in to the console"), r"^membership\.logged_in$"),
 }
 
 
@@ -58,7 +60,7 @@ class AuditAdmin(ReadOnlyAdmin[Event]):
     view_role = Role.OWNER
     overview = True
     empty_text = _("What members and API keys do in this workspace is recorded here.")
-    list_display = ["moment", "actor", "kind", "subject", "summary"]
+    list_display = ["moment", "actor", "deed", "subject", "summary"]
     list_filter = [DeedFilter, "at"]
     search_fields = ["actor", "kind"]
     ordering = ["-id"]
@@ -70,6 +72,18 @@ class AuditAdmin(ReadOnlyAdmin[Event]):
     @admin.display(description=_("When"))
     def moment(self, event: Event) -> str:
         return when(event.at)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Event], search_term: str
+    ) -> tuple[QuerySet[Event], bool]:
+        found, repeats = super().get_search_results(request, queryset, search_term)
+        if search_term:
+            found |= queryset.filter(kind__in=audit.kinds_labelled(search_term))
+        return found, repeats
+
+    @admin.display(description=_("what was done"))
+    def deed(self, event: Event) -> str:
+        return audit.label(event.kind)
 
     @admin.display(description=_("Subject"))
     def subject(self, event: Event) -> str:
@@ -88,7 +102,12 @@ class AuditAdmin(ReadOnlyAdmin[Event]):
         return Truncator(", ".join(pairs)).chars(80)
 
     def facts(self, request: HttpRequest, event: Event) -> Pairs:
-        return [(_("When"), event.at), (_("Who"), event.actor), (_("Subject"), self.subject(event))]
+        return [
+            (_("When"), event.at),
+            (_("Who"), event.actor),
+            (capfirst(_("event")), event.kind),
+            (_("Subject"), self.subject(event)),
+        ]
 
     @panel(_("Details"))
     def details(self, request: HttpRequest, event: Event) -> Facts | None:

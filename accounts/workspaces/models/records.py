@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
+from accounts.workspaces import audit
 from accounts.workspaces.models.tenancy import Owned
 
 
@@ -38,7 +39,7 @@ class Event(Owned):
         ]
 
     def __str__(self) -> str:
-        return self.kind
+        return audit.label(self.kind)
 
 
 class Alert(Owned):

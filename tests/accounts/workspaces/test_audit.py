@@ -1,8 +1,10 @@
 import ast
 from pathlib import Path
 
-from accounts.workspaces import audit
+from accounts.workspaces import audit, events
 from accounts.workspaces.access import logins
+from accounts.workspaces.actors import Actor
+from accounts.workspaces.console import url_of
 from accounts.workspaces.models import Event, Membership, User
 from accounts.workspaces.scoping import everywhere
 
@@ -42,3 +44,15 @@ def test_a_login_is_recorded_in_the_users_workspaces_and_no_other(workspace, oth
         assert list(Event.objects.values_list("workspace", "kind", "actor", "data")) == [
             (other_workspace.pk, "membership.logged_in", "ann", {"address": "192.0.2.1"})
         ]
+
+
+def test_the_log_shows_and_finds_events_by_their_words(console, workspace):
+    event = events.record("key.revoked", workspace, by=Actor("ann"))
+    events.record("key.created", workspace, by=Actor("ann"))
+    events.record("key.revoked", workspace)
+
+    for search in ("revoked an api", "key.revoked"):
+        page = console.get("/admin/workspaces/event/", {"q": search})
+        assert list(page.context["cl"].result_list) == [event]
+        assert "Revoked an API key" in page.text
+    assert "Revoked an API key" in console.get(url_of(event)).text
