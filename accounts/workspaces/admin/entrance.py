@@ -14,7 +14,7 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse, reverse_lazy
 from django.utils.translation import gettext_lazy as _
 
-from accounts.workspaces.access import invitations, mail, users
+from accounts.workspaces.access import invitations, logins, mail, users
 from accounts.workspaces.access.addresses import client_address
 from accounts.workspaces.console import form_page, page, render, visits
 from accounts.workspaces.console.forms import Answer
@@ -114,6 +114,7 @@ def join(request: HttpRequest, token: str) -> HttpResponseBase:
         invitations.accept(invitation, user)
         if newcomer:
             auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
+            logins.record(user, address=client_address(request))
         request.session[visits.SESSION_KEY] = invitation.workspace_id
         return _("Welcome to %(workspace)s.") % {"workspace": invitation.workspace}
 

@@ -14,7 +14,8 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
 
-from accounts.workspaces.access import two_factor
+from accounts.workspaces.access import logins, two_factor
+from accounts.workspaces.access.addresses import client_address
 from accounts.workspaces.console import ANYONE, form_page, page, render, user_of
 from accounts.workspaces.console.forms import Answer
 
@@ -48,7 +49,10 @@ def _show(request: HttpRequest, codes: list[str]) -> HttpResponse:
 @page("two-factor/", "two_factor_verify", _("Two-factor login"), role=ANYONE)
 def verify(request: HttpRequest) -> HttpResponseBase:
     def check(form: CodeForm) -> None:
-        _admit(request, two_factor.verify(user_of(request), form.cleaned_data["code"]))
+        device = two_factor.verify(user_of(request), form.cleaned_data["code"])
+        if not getattr(request.user, "otp_device", None):
+            logins.record(user_of(request), address=client_address(request))
+        _admit(request, device)
 
     then = request.GET.get("next", "")
     if not (then.startswith("/") and url_has_allowed_host_and_scheme(then, None)):

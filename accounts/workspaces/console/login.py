@@ -1,12 +1,15 @@
 """The password form, and the second step that may follow it."""
 
+from typing import Any
+
 from django.contrib.auth.forms import AuthenticationForm
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
-from accounts.workspaces.access import two_factor, users
+from accounts.workspaces.access import logins, two_factor, users
+from accounts.workspaces.access.addresses import client_address
 from accounts.workspaces.console import visits
 
 _OPEN_BEFORE_A_CODE = {"logout", "two_factor_verify", "password_reset", "password_reset_confirm"}
@@ -25,6 +28,11 @@ class LoginForm(AuthenticationForm):
 
     def clean_username(self) -> str:
         return users.username_for(self.cleaned_data["username"])
+
+    def confirm_login_allowed(self, user: Any) -> None:
+        super().confirm_login_allowed(user)
+        if self.request and not two_factor.is_on(user):
+            logins.record(user, address=client_address(self.request))
 
 
 def step_owed(request: HttpRequest, page: str | None) -> str | None:
