@@ -13,6 +13,7 @@ from accounts import keyring, vault
 from accounts.keyring import VaultError
 from accounts.models import Account, Secret
 from accounts.workspaces import sql
+from accounts.workspaces.access import authenticators
 from accounts.workspaces.hooks import Hook
 
 #: For apps that keep something under a key outside the vault. It runs across workspaces.
@@ -28,9 +29,19 @@ class Report:
     unreadable: list[str] = field(default_factory=list)
 
 
+def key_materials() -> list[bytes]:
+    """For what is encrypted below the vault. The current key is first."""
+    try:
+        held = keyring.keys()
+    except VaultError:
+        return []
+    return [key.material for key in held]
+
+
 def unfinished() -> bool:
     """An earlier rotation left secrets under a key that is still there."""
-    return Secret.objects.filter(key_id__in=[key.id for key in keyring.keys()[1:]]).exists()
+    left = Secret.objects.filter(key_id__in=[key.id for key in keyring.keys()[1:]])
+    return left.exists() or bool(authenticators.survey().under_older_key)
 
 
 def unused_keys() -> list[str]:
@@ -88,6 +99,9 @@ def reseal_all() -> Report:
             if Account.listed().filter(secrets=pk).exists():
                 report.unreadable.append(str(error))
     resealing()
+    authenticators.reseal_all()
+    if locked_out := authenticators.survey().locked_out:
+        report.unreadable.append(authenticators.advice(locked_out))
     return report
 
 

@@ -1,6 +1,7 @@
 from django.conf import settings
 
 from accounts.workspaces import failed_jobs, jobs, quota
+from accounts.workspaces.access import authenticators
 
 
 @jobs.sweep(every=settings.SWEEP_SECONDS)
@@ -13,3 +14,8 @@ def retry_failed_jobs() -> None:
 @jobs.sweep(every=10)
 def squash_quota() -> None:
     quota.squash()
+
+
+@jobs.sweep(every=600)
+def seal_authenticators() -> None:
+    authenticators.seal_plain()

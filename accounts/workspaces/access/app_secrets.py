@@ -16,7 +16,7 @@ from accounts.workspaces.hooks import Hook
 keys_wanted: Hook[[], list[bytes]] = Hook()
 
 # django-otp's column holds 80 characters, which leaves no room for the key's id.
-_MARK = "sealed:"
+MARK = "sealed:"
 _NONCE_BYTES = 12
 
 
@@ -32,7 +32,7 @@ class Opened(NamedTuple):
 
 
 def is_sealed(stored: str) -> bool:
-    return stored.startswith(_MARK)
+    return stored.startswith(MARK)
 
 
 def seal(secret: bytes, user_id: int) -> str:
@@ -40,14 +40,14 @@ def seal(secret: bytes, user_id: int) -> str:
         raise KeyMissing
     nonce = os.urandom(_NONCE_BYTES)
     sealed = nonce + AESGCM(keys[0]).encrypt(nonce, secret, _binding(user_id))
-    return _MARK + base64.b64encode(sealed).decode()
+    return MARK + base64.b64encode(sealed).decode()
 
 
 def unseal(stored: str, user_id: int) -> Opened:
     """It also reads the plain hex that django-otp writes."""
     if not is_sealed(stored):
         return Opened(bytes.fromhex(stored), under_current_key=False)
-    sealed = base64.b64decode(stored.removeprefix(_MARK))
+    sealed = base64.b64decode(stored.removeprefix(MARK))
     nonce, rest = sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:]
     for place, key in enumerate(_keys()):
         with suppress(InvalidTag):

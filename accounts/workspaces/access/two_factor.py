@@ -9,18 +9,18 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_otp.plugins.otp_static.models import StaticDevice, StaticToken
-from django_otp.plugins.otp_totp.models import TOTPDevice
 
+from accounts.workspaces.access import authenticators
 from accounts.workspaces.errors import Conflict, Refusal
-from accounts.workspaces.models import Membership, User
+from accounts.workspaces.models import Authenticator, Membership, User
 from accounts.workspaces.scoping import everywhere
 
 RECOVERY_CODES = 10
 _APP_CODE_DIGITS = 6
 
 
-def _apps(user: User) -> QuerySet[Any]:
-    devices: QuerySet[Any] = TOTPDevice.objects.filter(user_id=user.pk, confirmed=True)
+def _apps(user: User) -> QuerySet[Authenticator]:
+    devices: QuerySet[Any] = Authenticator.objects.filter(user_id=user.pk, confirmed=True)
     return devices
 
 
@@ -29,33 +29,40 @@ def is_on(user: User) -> bool:
 
 
 def users_with_it() -> QuerySet[Any]:
-    ids: QuerySet[Any] = TOTPDevice.objects.filter(confirmed=True).values("user")
+    ids: QuerySet[Any] = Authenticator.objects.filter(confirmed=True).values("user")
     return ids
 
 
-def begin(user: User, device_id: int | None) -> Any:
+def begin(user: User, device_id: int | None) -> Authenticator:
     """The device being set up. Each session gets its own, so no other has seen its secret."""
-    pending = TOTPDevice.objects.filter(user_id=user.pk, confirmed=False)
-    if device := pending.filter(pk=device_id).first():
+    pending = Authenticator.objects.filter(user_id=user.pk, confirmed=False)
+    device: Authenticator | None = pending.filter(pk=device_id).first()
+    if device and authenticators.opens(device):
         return device
     pending.delete()
-    return TOTPDevice.objects.create(user_id=user.pk, name="app", confirmed=False)
+    return authenticators.create(user)
 
 
-def confirm(user: User, device: Any, code: str) -> list[str]:
+def confirm(user: User, device: Authenticator, code: str) -> list[str]:
     """Turns it on, and returns the recovery codes."""
     _check(user, device, _tidy(code))
     with transaction.atomic():
-        TOTPDevice.objects.filter(pk=device.pk).update(confirmed=True)
+        # The keys may have been rotated since it was made.
+        authenticators.reseal(device.pk)
+        Authenticator.objects.filter(pk=device.pk).update(confirmed=True)
         return new_recovery_codes(user)
 
 
 def verify(user: User, code: str) -> Any:
     """The device that the code belongs to. Outside a transaction, so that wrong guesses count."""
-    code = _tidy(code)
-    if len(code) == _APP_CODE_DIGITS:
-        return _check(user, _apps(user).first(), code)
-    return _check(user, StaticDevice.objects.filter(user_id=user.pk).first(), code)
+    # First, so that its recovery codes are not hashed by the sweep while one is compared.
+    for app_id in _apps(user).values_list("pk", flat=True):
+        authenticators.reseal(app_id)
+    app, code = _apps(user).first(), _tidy(code)
+    if app is None or len(code) == _APP_CODE_DIGITS:
+        return _check(user, app, code)
+    recovery = StaticDevice.objects.filter(user_id=user.pk).first()
+    return _check(user, recovery, authenticators.as_stored(app, code))
 
 
 def _tidy(code: str) -> str:
@@ -76,10 +83,14 @@ def _check(user: User, device: Any, code: str) -> Any:
 
 @transaction.atomic
 def new_recovery_codes(user: User) -> list[str]:
+    app = _apps(user).select_for_update().first()
+    if app is None:
+        raise Conflict(_("Set up two-factor login first."), code="not_set_up")
     device = StaticDevice.objects.get_or_create(user_id=user.pk, name="recovery")[0]
     device.token_set.all().delete()
     codes = [StaticToken.random_token() for _each in range(RECOVERY_CODES)]
-    StaticToken.objects.bulk_create(StaticToken(device=device, token=code) for code in codes)
+    stored = (authenticators.as_stored(app, code) for code in codes)
+    StaticToken.objects.bulk_create(StaticToken(device=device, token=each) for each in stored)
     return codes
 
 
@@ -99,5 +110,5 @@ def turn_off(user: User) -> None:
 @transaction.atomic
 def reset(user: User) -> None:
     """For a lost or replaced phone. A workspace that requires it asks for a new one at once."""
-    TOTPDevice.objects.filter(user_id=user.pk).delete()
+    Authenticator.objects.filter(user_id=user.pk).delete()
     StaticDevice.objects.filter(user_id=user.pk).delete()

@@ -1,17 +1,22 @@
+import io
 import re
 import time
 from datetime import timedelta
 
 import pytest
 import time_machine
+from django.core.management import CommandError, call_command
 from django.test import Client, RequestFactory
 from django.utils import timezone
 from django_otp.oath import totp
+from django_otp.plugins.otp_static.models import StaticDevice, StaticToken
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
+from accounts import keyring, rotation
+from accounts.workspaces import tasks
 from accounts.workspaces.access.addresses import client_address
 from accounts.workspaces.console import url_of
-from accounts.workspaces.models import Workspace
+from accounts.workspaces.models import Authenticator, Event, Workspace
 
 SET_UP, VERIFY, USAGE = "/admin/two-factor/set-up/", "/admin/two-factor/", "/admin/usage/"
 NEW = {"new_password1": "a long way home", "new_password2": "a long way home"}
@@ -28,7 +33,7 @@ def is_in(client):
 
 
 def code_now():
-    return f"{totp(TOTPDevice.objects.get().bin_key):06}"
+    return f"{totp(Authenticator.objects.get().bin_key):06}"
 
 
 def turn_on(client):
@@ -142,6 +147,93 @@ def test_an_operator_resets_two_factor_for_a_lost_phone(console, console_as):
     turn_on(console)
     console_as("operator").post(url_of(console.user, "reset_two_factor"))
     assert is_in(log_in(console.user.username, console.password))
+
+
+def enters_with(console, code):
+    client = log_in(console.user.username, console.password)
+    client.post(VERIFY, {"code": code})
+    return is_in(client)
+
+
+def rotate():
+    call_command("rotate_keys", "--no-new-key", stdout=io.StringIO())
+
+
+def test_the_database_holds_neither_the_secret_nor_a_code_that_works(console):
+    codes = turn_on(console)
+    app, stored = Authenticator.objects.get(), StaticToken.objects.values_list("token", flat=True)
+    assert app.key.startswith("sealed:")
+    assert app.bin_key.hex() not in app.key
+    assert not set(codes) & set(stored)
+    assert not enters_with(console, stored[0])
+
+
+@pytest.mark.parametrize("sealer", ["a login", "the sweep", "a rotation", "no key"])
+def test_a_plain_secret_and_its_codes_go_on_working_once_encrypted(console, settings, sealer):
+    secret = TOTPDevice.objects.create(user=console.user).bin_key
+    recovery = StaticDevice.objects.create(user=console.user, name="recovery")
+    recovery.token_set.create(token="abcd2345")
+    if sealer == "no key":
+        settings.VAULT_KEYS = ""
+    {
+        "a login": lambda: enters_with(console, f"{totp(secret):06}"),
+        "a rotation": rotate,
+    }.get(sealer, tasks.seal_authenticators.run)()
+
+    assert (TOTPDevice.objects.get().key == secret.hex()) == (sealer == "no key")
+    assert (StaticToken.objects.get().token == "abcd2345") == (sealer == "no key")
+    with later(seconds=30):
+        assert enters_with(console, f"{totp(secret):06}")
+    assert enters_with(console, "abcd2345")
+
+
+def test_two_factor_outlasts_a_rotation_and_the_old_key(console, settings):
+    codes, new = turn_on(console), keyring.new_line()
+    settings.VAULT_KEYS = f"{new},{settings.VAULT_KEYS}"
+    assert rotation.unfinished()
+    rotate()
+    assert not rotation.unfinished()
+
+    settings.VAULT_KEYS = new
+    assert enters_with(console, codes[0])
+    with later(seconds=30):
+        assert enters_with(console, code_now())
+
+
+def test_a_lost_key_shuts_the_door_until_a_new_operator_resets_it(console, console_as, settings):
+    codes = turn_on(console)
+    settings.VAULT_KEYS = keyring.new_line()
+    client = log_in(console.user.username, console.password)
+    for code in ("123456", codes[0]):
+        assert "key that is missing" in client.post(VERIFY, {"code": code}).text
+    assert not is_in(client)
+    with pytest.raises(CommandError, match=f"two-factor login of {console.user.username}"):
+        rotate()
+
+    console_as("operator").post(url_of(console.user, "reset_two_factor"))
+    assert enters_with(console, turn_on(client)[0])
+
+
+def test_setting_up_starts_again_under_another_key_and_is_refused_with_none(console, settings):
+    console.get(SET_UP)
+    settings.VAULT_KEYS = ""
+    assert "key that is missing" in console.get(SET_UP).text
+    settings.VAULT_KEYS = keyring.new_line()
+    assert len(turn_on(console)) == 10
+
+
+def test_a_login_is_audited_once_every_proof_is_given(console):
+    recorded = Event.objects.filter(kind="membership.logged_in")
+    log_in(console.user.username, "wrong")
+    log_in(console.user.username, console.password, "127.0.0.2")
+    assert recorded.get().data == {"address": "127.0.0.2"}
+
+    codes = turn_on(console)
+    client = log_in(console.user.username, console.password)
+    assert recorded.count() == 1
+    for code in codes[:2]:
+        client.post(VERIFY, {"code": code})
+    assert recorded.count() == 2
 
 
 def test_a_reset_link_works_once_and_ends_other_sessions(console, client, settings, mailoutbox):
