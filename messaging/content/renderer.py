@@ -81,7 +81,7 @@ class Renderer:
             text,
             entities,
             media,
-            version.poll.render(values) if version.poll else None,
+            version.poll.render(values, self._footer) if version.poll else None,
             version.buttons.render(values, rewrite),
             message.silent,
             message.protected,

@@ -97,8 +97,13 @@ class Question:
             for number, option in enumerate(poll.options)
         ]
 
-    def render(self, values: Values) -> Poll:
+    def render(self, values: Values, footer: str) -> Poll:
+        """A poll has no text, so a footer ends its question. Only user accounts have one."""
         question, *options = (label.render(values) for label in self.labels)
+        if footer:
+            question, most = f"{question} {footer}", limits.POLL_QUESTION_FROM_USER
+            if len(question) > most:
+                raise too_long(self.labels[0], len(question), most, with_footer=True)
         return replace(self.poll, question=question, options=tuple(options))
 
 

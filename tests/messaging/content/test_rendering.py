@@ -49,6 +49,13 @@ def test_the_footer_is_plain_text_and_counts_towards_the_limit():
     assert refusal(full.render, {}).code == "too_long"
 
 
+def test_a_poll_has_the_footer_in_its_question():
+    assert Renderer(saved({"poll": POLL}), footer="/stop").render({}).poll.question == "Tea? /stop"
+    full = Renderer(saved({"poll": POLL | {"question": "a" * 250}}), footer="/stop")
+    error = refusal(full.render, {})
+    assert (error.field, error.code) == ("poll.question", "too_long")
+
+
 def test_options_and_fresh_media_reach_the_body():
     options = {"silent": True, "protected": True, "link_preview": False, "forum_topic": 7}
     renderer = Renderer(saved({"text": "a", "media": [PHOTO], **options}))
