@@ -2,7 +2,7 @@
 
 Messages and blocks are numbered apart, and a customer may forward them in any order. So Telegram's
 time decides, and within one second the order of arrival. A step that a later one has overtaken goes
-into the history and changes nothing.
+into the history and changes no status.
 """
 
 from dataclasses import dataclass, replace
@@ -52,9 +52,7 @@ def message(account: Account, update: PrivateMessage) -> Heard | None:
     if not _is_overtaken(subscription, update.at, update.message_id):
         answer = _obey(subscription, wording, update, command)
     elif command and command.verb in _STEPS:
-        proof = {"at": update.at, "source": command.source, "message_id": update.message_id}
-        status, method = _STEPS[command.verb]
-        consent.note(subscription, status, method, **proof)
+        _note_late(subscription, update, command)
     subscription.save()
     return Heard(subscription, command is not None, answer)
 
@@ -66,6 +64,22 @@ def _is_overtaken(subscription: Subscription, at: datetime, message_id: int | No
     if at.replace(microsecond=0) == last and message_id and subscription.acted_message_id:
         return message_id < subscription.acted_message_id
     return at < last
+
+
+def _note_late(subscription: Subscription, update: PrivateMessage, command: Command) -> None:
+    status, method = _STEPS[command.verb]
+    if status == subscription.status == Status.SUBSCRIBED:
+        subscribing.credit(subscription, _request(update, command))
+    else:
+        proof = {"at": update.at, "source": command.source, "message_id": update.message_id}
+        consent.note(subscription, status, method, **proof)
+
+
+def _request(update: PrivateMessage, command: Command) -> subscribing.Request:
+    request = subscribing.Request(_STEPS[command.verb][1], update.at, update.message_id)
+    if command.verb is Verb.START:
+        return replace(request, payload=command.source)
+    return replace(request, keyword=command.source)
 
 
 def _obey(
@@ -94,11 +108,7 @@ def _open_replies(subscription: Subscription, at: datetime) -> None:
 def _start(
     subscription: Subscription, wording: Wording, update: PrivateMessage, command: Command
 ) -> Answer | None:
-    request = subscribing.Request(_STEPS[command.verb][1], update.at, update.message_id)
-    if command.verb is Verb.START:
-        request = replace(request, payload=command.source)
-    else:
-        request = replace(request, keyword=command.source)
+    request = _request(update, command)
     subscription.acted_at, subscription.acted_message_id = update.at, update.message_id
     asks = wording.replies.confirm_by_button and not subscription.account.send_only
     if asks and subscription.status != Status.SUBSCRIBED:

@@ -7,7 +7,7 @@ from accounts.mtproto.requests import Button
 from messaging.audience import answers, consent, people, signups
 from messaging.audience.answers import Answer
 from messaging.audience.consent import Method, Status
-from messaging.audience.models import Subscription
+from messaging.audience.models import SignupLink, Subscription
 from messaging.audience.wording import Wording
 
 CONFIRM = f"{answers.PREFIX}confirm"
@@ -61,6 +61,17 @@ def subscribe(subscription: Subscription, wording: Wording, request: Request) ->
     return answer
 
 
+def credit(subscription: Subscription, request: Request) -> None:
+    """A subscriber's earlier request has come late. Its link still counts, but gets no answer."""
+    arrival = signups.arrive(subscription, request.payload, request.at)
+    # An id that they have may be from a later link, which this one must not undo.
+    if subscription.contact.external_id and isinstance(arrival.link, SignupLink):
+        arrival = signups.Arrival(arrival.source)
+    signups.identify(subscription.contact, arrival)
+    _record(subscription, request, arrival, None)
+    signups.grant(subscription.contact, arrival)
+
+
 def _deserves_welcome(subscription: Subscription, arrival: signups.Arrival, at: datetime) -> bool:
     """A subscriber who uses a personal link is told that it worked, or that it did not."""
     personal = arrival.is_news and not arrival.tag
@@ -80,10 +91,10 @@ def _record(
     source, words = arrival.source or request.keyword, "\n\n".join(map(str, filter(None, shown)))
     # A button press carries no time of Telegram's.
     at = None if request.method == Method.BUTTON else request.at
-    step = consent.note if subscription.status == Status.SUBSCRIBED else consent.change
-    if step is consent.change:
+    new = subscription.status != Status.SUBSCRIBED
+    if new:
         people.welcome_back(subscription.contact)
-    step(
+    (consent.change if new else consent.note)(
         subscription,
         Status.SUBSCRIBED,
         request.method,

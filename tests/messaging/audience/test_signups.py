@@ -69,6 +69,16 @@ def test_a_personal_link_works_once_in_time_and_for_its_own_bot(api, workspace, 
         assert "has expired or was already used" in other.replies[0]
 
 
+def test_a_link_that_arrives_after_a_later_start_still_counts(api, ann, idle_bot, topic):
+    _, start = issue(api, idle_bot, topics=[topic])
+    _, older = issue(api, idle_bot, external_id="user-6")
+    ann.say("/start", 30).say(start, 20).say(older, 10)
+    assert ann.contact.external_id == "user-7"
+    assert ann.contact.topic_choices.get().joined
+    assert len(ann.replies) == 1
+    assert not ann.subscription.history.filter(source__startswith="u-").exists()
+
+
 def test_the_id_moves_to_whoever_uses_the_next_link(api, idle_bot):
     old, new = (Visitor(idle_bot, number).say(issue(api, idle_bot)[1]) for number in (1, 2))
     assert (old.contact.external_id, new.contact.external_id) == ("", "user-7")
