@@ -1,12 +1,10 @@
 """Finds conversations by who they are with, and by the words of their messages and notes."""
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Lower
+from django.db.models import QuerySet
 
 from accounts.workspaces import sql
-from accounts.workspaces.rest.fields import MAX_TELEGRAM_ID, whole_number
-from messaging.audience import values
+from messaging.audience import contacts, values
 from messaging.audience.models import Contact
 from messaging.inbox import words
 from messaging.inbox.models import Conversation
@@ -42,16 +40,7 @@ def narrow(rows: QuerySet[Conversation], workspace_id: int, text: str) -> QueryS
 
 
 def _with(text: str) -> list[int]:
-    people = Contact.objects.alias(
-        first=Lower("first_name"), last=Lower("last_name"), handle=Lower("username")
-    )
-    named = Q()
-    for part in text.lower().removeprefix("@").split()[:_MOST_WORDS]:
-        named &= Q(first__startswith=part) | Q(last__startswith=part) | Q(handle__startswith=part)
-    named |= Q(external_id=text)
-    if 0 < (number := whole_number(text) or 0) <= MAX_TELEGRAM_ID:
-        named |= Q(telegram_id=number)
-    theirs = Conversation.objects.filter(contact__in=people.filter(named))
+    theirs = Conversation.objects.filter(contact__in=contacts.search(Contact.objects.all(), text))
     return list(theirs.values_list("pk", flat=True)[:_MOST_MATCHES])
 
 
