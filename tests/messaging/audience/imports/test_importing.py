@@ -4,6 +4,7 @@ from datetime import date
 
 import openpyxl
 import pytest
+import xlwt
 from django.core.management import CommandError, call_command
 from django.db import transaction
 
@@ -44,6 +45,45 @@ def workbook(cells):
     for place, value in cells.items():
         sheet[place] = value
     book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def old_workbook():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("People")
+    for place, value in enumerate(["Telegram ID", "First name", "Born"]):
+        sheet.write(0, place, value)
+    sheet.write(1, 0, A)
+    sheet.write(1, 1, "Inés")
+    sheet.write(1, 2, date(1990, 1, 2), xlwt.easyxf(num_format_str="DD/MM/YYYY"))
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def open_document():
+    """With the empty cells and rows that LibreOffice pads a sheet with."""
+
+    def text(value):
+        return cell(f'office:value-type="string"><text:p>{value}</text:p')
+
+    def cell(rest):
+        return f"<table:table-cell {rest}></table:table-cell>"
+
+    rows = [
+        text("Telegram ID") + text("First name") + text("Born"),
+        cell(f'office:value-type="float" office:value="{A}"')
+        + text("Inés")
+        + cell('office:value-type="date" office:date-value="1990-01-02"')
+        + cell('table:number-columns-repeated="16381"'),
+    ]
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows) + (
+        '<table:table-row table:number-rows-repeated="1048574">'
+        '<table:table-cell table:number-columns-repeated="16384"/></table:table-row>'
+    )
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="People">{table}</table:table>')
     return file.getvalue()
 
 
@@ -108,6 +148,12 @@ def test_a_workbook_keeps_its_row_numbers_and_is_deleted(imported, settings):
     assert contact(A).fields == {"born": "1990-01-02"}
     assert [each["row"] for each in state["errors"]] == [6]
     assert not [path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(("name", "made"), [("a.xls", old_workbook), ("a.ods", open_document)])
+def test_other_workbooks_read_alike(imported, name, made):
+    assert counts(imported(made(), name=name)) == (1, 0, 0, 0)
+    assert (contact(A).first_name, contact(A).fields) == ("Inés", {"born": "1990-01-02"})
 
 
 def test_what_passes_a_limit_is_refused(upload, imported, settings):
