@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import psycopg
@@ -11,7 +13,12 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from config.stack.files import replacing_privately
 from config.stack.programs import POSTGRES, find
 
-_EMPTY = b"BEGIN; SET lock_timeout = '20s'; DROP SCHEMA public CASCADE; CREATE SCHEMA public;\n"
+_EMPTY = b"""BEGIN; SET client_min_messages = warning; SET lock_timeout = '20s';
+DROP SCHEMA public CASCADE; CREATE SCHEMA public;
+"""
+# A new pg_restore writes this among its first lines whatever the server, and an old one refuses it.
+_SINCE_17 = b"SET transaction_timeout = 0;\n"
+_HEAD_LINES = 30
 # Nobody knows who held each account after the backup, so every successor waits.
 _FINISH = b"UPDATE public.accounts_holding SET epoch = epoch + 1000000; COMMIT; ANALYZE;\n"
 
@@ -41,14 +48,19 @@ def load(url: str, file: Path) -> None:
         raise BackupError(f"{file} is not a file that `pregon backup` made.")
     address, environment = _login(url)
     loader = [_tool(url, "psql"), "-Xq", "-vON_ERROR_STOP=1", "-o", os.devnull, address]
-    environment["PGOPTIONS"] = "-c client_min_messages=warning"
-    with subprocess.Popen(loader, stdin=subprocess.PIPE, env=environment, bufsize=0) as psql:
+    with (
+        suppress(BrokenPipeError),  # psql stopped at an error, as its status says
+        subprocess.Popen(loader, stdin=subprocess.PIPE, env=environment) as psql,
+        subprocess.Popen([*reader, "--file=-", file.resolve()], stdout=subprocess.PIPE) as script,
+    ):
         assert psql.stdin is not None
-        psql.stdin.write(_EMPTY)
-        read = subprocess.run([*reader, "--file=-", file.resolve()], stdout=psql.stdin)
-        if read.returncode == 0 and psql.poll() is None:
+        assert script.stdout is not None
+        head = [line for line in islice(script.stdout, _HEAD_LINES) if line != _SINCE_17]
+        psql.stdin.writelines([_EMPTY, *head])
+        shutil.copyfileobj(script.stdout, psql.stdin)
+        if script.wait() == 0:
             psql.stdin.write(_FINISH)
-    _check(read.returncode or psql.returncode)
+    _check(script.returncode or psql.returncode)
 
 
 def _check(status: int) -> None:

@@ -8,6 +8,7 @@ from django.core.management import CommandError, call_command
 from accounts.lease import lease
 from accounts.models import Account
 from accounts.workspaces.models import Alert
+from config import backups
 from messaging import restores
 from messaging.models import Delivery
 from tests.support.sending import mail, states
@@ -65,6 +66,23 @@ def test_a_damaged_file_changes_nothing(bot, tmp_path):
 
     assert Account.objects.get() == bot
     assert restores.review() is None
+
+
+def test_a_client_newer_than_the_server_can_restore(bot, tmp_path, monkeypatch, settings):
+    file, newer, tool = tmp_path / "backup", tmp_path / "pg_restore", backups._tool
+    pregon("backup", file)
+    Account.objects.update(name="Renamed since")
+    # From version 17, this is among its first lines.
+    real = tool(settings.DATABASE_URL, "pg_restore")
+    newer.write_text(f"#!/bin/sh\necho 'SET transaction_timeout = 0;'\nexec '{real}' \"$@\"\n")
+    newer.chmod(0o700)
+    monkeypatch.setattr(
+        backups, "_tool", lambda url, name: str(newer) if name == newer.name else tool(url, name)
+    )
+
+    pregon("restore", file, "--replace")
+
+    assert Account.objects.get().name == bot.name
 
 
 def test_a_backup_is_private_whatever_an_earlier_draft_was(database, tmp_path):
