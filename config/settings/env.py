@@ -105,3 +105,5 @@ def secret(name: str, meaning: str) -> str:
         return Path(path).read_text(encoding="utf-8-sig").strip()
     except OSError as error:
         raise ImproperlyConfigured(f"{name}_FILE: cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise ImproperlyConfigured(f"{name}_FILE: {path} must hold UTF-8 text.") from None

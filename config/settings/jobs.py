@@ -1,8 +1,15 @@
 """Celery and Redis."""
 
+from django.core.exceptions import ImproperlyConfigured
+
 from config.settings import env
 
-REDIS_URL = env.text("REDIS_URL", "", "Redis 7 or later, as a `redis://` URL.")
+REDIS_URL = env.text("REDIS_URL", "", "Redis 7 or later, as a `redis://` URL; `rediss://` for TLS.")
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
+    # Celery would take it for another kind of broker. It holds a password, so it is not quoted.
+    raise ImproperlyConfigured(
+        "REDIS_URL must be like redis://:PASSWORD@HOST, or rediss:// for TLS."
+    )
 
 SWEEP_SECONDS = env.positive(
     "PREGON_SWEEP_SECONDS", 2, "How often beat looks for work that is due and unattended."
@@ -19,6 +26,8 @@ RETRY_SECONDS = env.numbers(
 )
 
 CELERY_BROKER_URL = REDIS_URL or "redis://127.0.0.1:6379"
+# Left to itself, Celery accepts any certificate.
+CELERY_BROKER_USE_SSL = REDIS_URL.startswith("rediss://") and {"ssl_cert_reqs": "required"}
 # With unacknowledged messages in hand, a worker stays deaf after Redis restarts. Acknowledging
 # early can lose a wake-up, which the sweep replaces.
 CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "socket_connect_timeout": 2}

@@ -4,6 +4,7 @@ import socket
 from pathlib import Path
 
 import pytest
+from celery import Celery
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from pytest_socket import SocketConnectBlockedError
@@ -46,6 +47,27 @@ def test_a_database_url_that_is_not_postgresqls_is_refused_unquoted(monkeypatch,
     with pytest.raises(ImproperlyConfigured, match="DATABASE_URL must be like") as refusal:
         read_again("core", monkeypatch, DATABASE_URL=url)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("url", ["hunter2@127.0.0.1:6379", "amqp://a:hunter2@127.0.0.1"])
+def test_a_redis_url_of_another_kind_is_refused_unquoted(monkeypatch, url):
+    with pytest.raises(ImproperlyConfigured, match="REDIS_URL must be like") as refusal:
+        read_again("jobs", monkeypatch, REDIS_URL=url)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_celery_checks_the_certificate_of_a_redis_behind_tls(monkeypatch):
+    celery = Celery(set_as_current=False, fixups=[])
+    celery.config_from_object(
+        read_again("jobs", monkeypatch, REDIS_URL="rediss://127.0.0.1"), namespace="CELERY"
+    )
+    assert celery.connection_for_write().ssl == {"ssl_cert_reqs": "required"}
+
+
+def test_a_secrets_file_that_is_not_text_is_refused_by_name(monkeypatch, tmp_path):
+    (tmp_path / "token").write_bytes(b"\xff\x00\xfe")
+    with pytest.raises(ImproperlyConfigured, match=r"SENTRY_DSN_FILE: .* must hold UTF-8 text"):
+        read_again("watching", monkeypatch, SENTRY_DSN_FILE=str(tmp_path / "token"))
 
 
 def test_every_model_change_has_its_migration(database):
