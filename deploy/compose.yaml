@@ -14,6 +14,10 @@ x-pregon: &pregon
   environment:
     DATABASE_URL: postgresql://pregon:${POSTGRES_PASSWORD:?}@postgres/pregon
     REDIS_URL: redis://:${REDIS_PASSWORD:?}@redis
+    # Without it Prometheus could never scrape.
+    PREGON_METRICS_TOKEN: ${PREGON_METRICS_TOKEN:?}
+    # `env_file` would hand it to every process.
+    GRAFANA_PASSWORD: ""
     WEB_CONCURRENCY: ${WEB_CONCURRENCY:-2}
   volumes: ["home:/var/lib/pregon"]
   cap_drop: [ALL]
