@@ -21,6 +21,7 @@ def examine(patience: float) -> Iterator[tuple[str, Finding]]:
         ("database", services.database, ()),
         ("migrations", services.migrations, ("database",)),
         ("secrets", services.secrets, ("keys", "migrations")),
+        ("two-factor", services.two_factor, ("keys", "migrations")),
         ("redis", services.redis, ()),
         ("clock", services.clock, ("database", "redis")),
         ("workers", partial(services.workers, patience), ("migrations", "redis")),

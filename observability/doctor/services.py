@@ -12,6 +12,7 @@ from redis import RedisError
 from accounts import keyring, vault
 from accounts.models import Account, Secret
 from accounts.workspaces import shared_redis, sql
+from accounts.workspaces.access import authenticators
 from accounts.workspaces.queues import Queue
 from observability import heartbeats, servers, tasks
 from observability.doctor.findings import Finding, failed, ok, warning
@@ -82,6 +83,19 @@ def secrets() -> Iterator[Finding]:
         )
     if not closed and not of_removed:
         yield ok(f"The keys open all {Secret.objects.count()} stored secrets.")
+
+
+def two_factor() -> Iterator[Finding]:
+    found = authenticators.survey()
+    if found.locked_out:
+        yield failed(authenticators.advice(found.locked_out))
+    if found.plain:
+        yield warning(
+            f"{len(found.plain)} secrets are not encrypted yet. "
+            "Run `pregon rotate_keys --no-new-key`."
+        )
+    if not found.locked_out and not found.plain:
+        yield ok("The keys open every user's secret.")
 
 
 def redis() -> Iterator[Finding]:

@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from accounts import keyring, vault
 from accounts.workspaces import sql
+from accounts.workspaces.access import authenticators
+from accounts.workspaces.models import Authenticator, User
 from observability import tasks
 from tests.support.campaigns import idle_account
 
@@ -43,7 +45,7 @@ def test_a_sound_installation_passes(doctor, workers, workspace):
     assert status == 0, lines
     passed = {line.split()[1] for line in lines if line.startswith("ok")}
     assert passed >= {"settings", "database", "migrations", "redis", "keys", "secrets", "crypto"}
-    assert passed >= {"storage", "clock", "workers", "beat"}
+    assert passed >= {"storage", "clock", "workers", "beat", "two-factor"}
 
 
 def test_a_worker_that_has_just_died_is_found_despite_its_heartbeat(doctor, workers):
@@ -71,6 +73,16 @@ def test_faults_of_the_host_are_each_named_with_their_remedy(
     assert "tgcrypto-pyrofork" in about(lines, "FAILED crypto")
     assert "PREGON_MEDIA_ROOT" in about(lines, "FAILED storage")
     assert sum(line.startswith("FAILED clock") and "NTP" in line for line in lines) == 2
+
+
+def test_two_factor_secrets_that_are_plain_or_lost_are_named(doctor, workspace, settings):
+    authenticators.create(User.objects.create(username="ann"))
+    Authenticator.objects.create(user=User.objects.create(username="bob"))
+    Authenticator.objects.update(confirmed=True)
+    settings.VAULT_KEYS = keyring.new_line()
+    lines, _ = doctor()
+    assert "login of ann. Put the key back" in about(lines, "FAILED two-factor")
+    assert "1 secrets are not encrypted" in about(lines, "warning two-factor")
 
 
 def test_a_removed_account_whose_key_is_lost_is_only_a_warning(doctor, workspace, settings):
