@@ -35,7 +35,7 @@ def pause(campaign: Campaign, *, by: Actor) -> None:
 def resume(campaign: Campaign, *, by: Actor) -> None:
     """Go on after a pause, or release it from a hold."""
     with states.locked(campaign) as held:
-        if campaign.reason == Campaign.Reason.APPROVAL:
+        if launching.awaits_approval(campaign):
             raise Conflict(campaign.detail, code="needs_approval", field="status")
         if campaign.status in STOPPED:
             _release(campaign, by)

@@ -42,6 +42,11 @@ def needs_approval(campaign: Campaign) -> bool:
     return campaign.workspace.requires_approval and campaign.approved_at is None
 
 
+def awaits_approval(campaign: Campaign) -> bool:
+    """False for one that is still held for it after approval was switched off."""
+    return campaign.reason == Reason.APPROVAL and needs_approval(campaign)
+
+
 def first_start(campaign: Campaign) -> datetime | None:
     if campaign.repeat:
         opens = campaign.send_at and campaign.send_at - timedelta(seconds=1)

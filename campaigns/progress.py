@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from accounts import limits
 from accounts.models import Account
 from accounts.workspaces.actors import Actor
-from campaigns import approval, backlog, control, drafting, expansion, forecast
+from campaigns import approval, backlog, control, drafting, expansion, forecast, launching
 from campaigns.backlog import Share
 from campaigns.models import Campaign
 from messaging import reasons
@@ -46,7 +46,7 @@ def verbs(campaign: Campaign, *, by: Actor | None = None) -> list[str]:
         "launch": campaign.status == Status.DRAFT,
         "approve": wanted and approval.is_open(campaign) and not own,
         "pause": campaign.status in control.RUNNING or Mailing.Status.SENDING in moving,
-        "resume": stopped and campaign.reason != Campaign.Reason.APPROVAL,
+        "resume": stopped and not launching.awaits_approval(campaign),
         "cancel": campaign.status != Status.DRAFT and not campaign.over,
         "retry": campaign.status != Status.PENDING and bool(control.retriable(campaign)),
         "edit": sent and not all(message.poll for message in campaign.messages),

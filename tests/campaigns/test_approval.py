@@ -91,3 +91,14 @@ def test_only_an_owners_invitation_of_an_editor_outlasts_switching_it_on(api, wo
     with pytest.raises(Conflict, match="Ask an owner"):
         invitations.accept(keys_own, ana)
     assert invitations.accept(owners, ana).role == "editor"
+
+
+def test_one_that_was_waiting_can_be_resumed_once_approval_is_switched_off(sender, workspace):
+    campaign = launch(sender)
+    assert "resume" not in progress.verbs(campaign)
+    preferences.change(workspace, by=ANN, requires_approval=False)
+    campaign.refresh_from_db()
+
+    assert "resume" in progress.verbs(campaign)
+    control.resume(campaign, by=ANN)
+    assert (campaign.status, campaign.reason) == ("pending", "")
