@@ -6,9 +6,9 @@ from django.http import StreamingHttpResponse
 
 from accounts.workspaces import events
 from accounts.workspaces.actors import Actor
+from campaigns import reports
 from campaigns.models import Campaign
 from campaigns.models.campaign import VARIANT_NAMES
-from messaging import reasons
 from messaging.audience.imports import spreadsheets
 from messaging.audience.imports.spreadsheets import Rows
 from messaging.audience.models import Destination
@@ -38,7 +38,7 @@ def _chunks(campaign: Campaign) -> Iterator[Rows]:
         yield [
             (
                 *who.get(destination, (asked_id, *[""] * (len(_WHO) - 1))),
-                *(status, reason, reasons.explain(reason), account, variants.get(content)),
+                *(status, reason, reports.explain(reason), account, variants.get(content)),
                 " ".join(map(str, sent or ())),
                 at,
             )
