@@ -58,7 +58,7 @@ class Timing:
     """
 
     def __init__(self, campaign: Campaign, start: datetime) -> None:
-        self._wall = datetime.fromisoformat(campaign.local_at) if campaign.local_at else None
+        self._wall = campaign.wall_clock
         self._start = start
         self._home = campaign.workspace.timezone
         self._by_zone: dict[str, float] = {}

@@ -1,7 +1,5 @@
 """What a campaign must satisfy to be saved, and to be sent."""
 
-from datetime import datetime
-
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -40,12 +38,8 @@ def name(given: str) -> str:
     return given
 
 
-def _wall(campaign: Campaign) -> datetime | None:
-    return datetime.fromisoformat(campaign.local_at) if campaign.local_at else None
-
-
 def _check_times(campaign: Campaign) -> None:
-    wall, expiry = _wall(campaign), campaign.expires_at
+    wall, expiry = campaign.wall_clock, campaign.expires_at
     for field, moment in {
         "send_at": campaign.send_at,
         "local_at": wall,
@@ -78,7 +72,7 @@ def _check_variants(campaign: Campaign) -> None:
 
 
 def still_ahead(campaign: Campaign) -> None:
-    now, wall = timezone.now(), _wall(campaign)
+    now, wall = timezone.now(), campaign.wall_clock
     if campaign.expires_at and campaign.expires_at <= now:
         raise Refusal(_("This time has passed. Give a later one, or none."), field="expires_at")
     if wall and schedules.last_anywhere(wall) < now:

@@ -40,7 +40,7 @@ def erase(contact: Contact) -> None:
 
 def require_unused(row: Segment | Topic | ChatList) -> None:
     """Campaigns that have yet to read their audience need it. A draft is checked at its launch."""
-    planned = Campaign.objects.exclude(status__in=["draft", "done", "cancelled"])
+    planned = Campaign.objects.exclude(status__in=[Campaign.Status.DRAFT, *Campaign.OVER])
     if campaign := planned.filter(audiences.naming(row), Q(mailing=None) | ~Q(stage="")).first():
         detail = _("The campaign %(name)s uses it. Change or cancel that first.")
         raise Conflict(detail % {"name": campaign.name}, code="in_use")

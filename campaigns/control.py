@@ -21,7 +21,7 @@ STOPPED = (Status.PAUSED, Status.HELD)
 def pause(campaign: Campaign, *, by: Actor) -> None:
     """Stop it, and its edits or recall, within two seconds. Messages in flight still arrive."""
     with states.locked(campaign) as held:
-        sending = [each for each in held if each.status == Mailing.Status.SENDING]
+        sending = _sending(held)
         if campaign.status in RUNNING:
             states.move(campaign, Status.PAUSED, by=by)
         elif sending:
@@ -44,14 +44,14 @@ def resume(campaign: Campaign, *, by: Actor) -> None:
         elif campaign.status == Status.DRAFT:
             raise states.refuse(campaign, _("Launch it."))
         # One that is done passes: the messages in flight may have finished it during its pause.
-        elif campaign.status == Status.CANCELLED and not any(map(_is_sending, held)):
+        elif campaign.status == Status.CANCELLED and not _sending(held):
             raise states.refuse(campaign, _("There is nothing to resume."))
         for mailing in _stopped(held):
             mailings.resume(mailing)
 
 
-def _is_sending(mailing: Mailing) -> bool:
-    return mailing.status == Mailing.Status.SENDING
+def _sending(held: list[Mailing]) -> list[Mailing]:
+    return [each for each in held if each.status == Mailing.Status.SENDING]
 
 
 def _stopped(held: list[Mailing]) -> list[Mailing]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from math import ceil
 
-from django.utils import timezone
-
 from accounts import limits
 from accounts.models import Account
 from accounts.workspaces import quota
@@ -89,7 +87,7 @@ class _Plan:
     def __init__(self, preflight: Preflight) -> None:
         self._campaign = campaign = preflight.campaign
         self._load = {int(pk): by_time for pk, by_time in preflight.load.items()}
-        self._start = max(timezone.now(), launching.first_start(campaign) or timezone.now())
+        self._start = launching.soonest_start(campaign)
         running = backlog.running(campaign.workspace_id)
         self._others = [each for each in running if each.work.stream != campaign.mailing_id]
         self._message = campaign.messages[0]

@@ -51,9 +51,20 @@ def first_start(campaign: Campaign) -> datetime | None:
     if campaign.repeat:
         opens = campaign.send_at and campaign.send_at - timedelta(seconds=1)
         return _next_run(campaign, max(timezone.now(), opens or timezone.now()))
-    if campaign.local_at:
-        return schedules.first_anywhere(datetime.fromisoformat(campaign.local_at))
-    return campaign.send_at
+    wall = campaign.wall_clock
+    return schedules.first_anywhere(wall) if wall else campaign.send_at
+
+
+def soonest_start(campaign: Campaign) -> datetime:
+    """If it were launched now."""
+    now = timezone.now()
+    return max(now, first_start(campaign) or now)
+
+
+def local_start_at_home(campaign: Campaign) -> datetime | None:
+    """Its local time, in the workspace's own zone."""
+    wall = campaign.wall_clock
+    return wall.replace(tzinfo=schedules.zone(campaign.workspace.timezone)) if wall else None
 
 
 def proceed(campaign: Campaign, *, however_late: bool = False) -> None:
@@ -75,10 +86,8 @@ def proceed(campaign: Campaign, *, however_late: bool = False) -> None:
 
 
 def _missed(campaign: Campaign, due: datetime) -> datetime | None:
-    if campaign.local_at:
-        # Zones further east get it the next day. It is late once it is late at home.
-        home = schedules.zone(campaign.workspace.timezone)
-        due = datetime.fromisoformat(campaign.local_at).replace(tzinfo=home)
+    # Zones further east get it the next day. It is late once it is late at home.
+    due = local_start_at_home(campaign) or due
     return due if expansion.is_late(due) and not expansion.has_expired(campaign) else None
 
 

@@ -9,7 +9,7 @@ from messaging.models import Media
 
 def user_of(media: Media) -> Campaign | Template | None:
     in_variant = Q(variants__contains=[{"media": [{"id": media.pk}]}])
-    live = ~Q(status__in=[Campaign.Status.DONE, Campaign.Status.CANCELLED])
+    live = ~Q(status__in=Campaign.OVER)
     uses = live & (carried_in(media) | in_variant) | carried_in(media, "proposed_edit__message")
     return (
         Campaign.objects.filter(uses).first() or Template.objects.filter(carried_in(media)).first()

@@ -8,7 +8,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Account
@@ -92,7 +91,7 @@ class _Rehearsal:
         self._accounts = {account.pk: account for account in self._selection.senders}
         planned = {int(pk): sum(by_time.values()) for pk, by_time in preflight.load.items()}
         self._pool = Pool(self._selection.senders, planned=planned)
-        self._start = max(timezone.now(), launching.first_start(campaign) or timezone.now())
+        self._start = launching.soonest_start(campaign)
         self._timing = Timing(campaign, self._start)
         self._variant = splitting.chooser(campaign)
         self._messages = campaign.messages

@@ -26,8 +26,7 @@ _LOCK_CLASS = 20
 def exclusive(campaign: Campaign) -> Iterator[None]:
     """One operation at a time on a campaign, read afresh. It keeps no row from the senders."""
     with transaction.atomic():
-        key = {"class": _LOCK_CLASS, "id": campaign.pk % 2**31}
-        sql.rows("SELECT pg_advisory_xact_lock(%(class)s::int, %(id)s::int)", key)
+        sql.lock(_LOCK_CLASS, campaign.pk)
         _refresh(campaign)
         yield
 
@@ -67,7 +66,7 @@ def move(
     """Call it with the campaign locked. The event is named after the status unless given."""
     if campaign.reason:
         alerts.resolve(_alert_key(campaign))
-    over = to in (Status.DONE, Status.CANCELLED)
+    over = to in Campaign.OVER
     finished_at = timezone.now() if over else None
     store(campaign, status=to, reason=reason, detail=detail, finished_at=finished_at)
     if over:

@@ -1,12 +1,10 @@
 """A campaign's Story: checked with the campaign, and published when it starts."""
 
-from datetime import datetime
-
 from rest_framework.exceptions import ValidationError
 
 from accounts.workspaces.actors import SYSTEM
 from accounts.workspaces.errors import Refusal
-from campaigns import hooks, schedules
+from campaigns import hooks, launching
 from campaigns.models import Campaign
 from messaging import media_files
 from messaging.models import Media
@@ -46,13 +44,12 @@ def start(campaign: Campaign) -> None:
         return
     story = planned(campaign)
     story.campaign_id = campaign.pk
-    if campaign.local_at:
+    if at_home := launching.local_start_at_home(campaign):
         # Such a campaign starts in the easternmost zone. A Story has one time: the workspace's.
-        home = schedules.zone(campaign.workspace.timezone)
-        story.publish_at = datetime.fromisoformat(campaign.local_at).replace(tzinfo=home)
+        story.publish_at = at_home
     publishing.create(story, by=SYSTEM, expires_at=campaign.expires_at)
 
 
 def planned_with(media: Media) -> Campaign | None:
-    to_come = Campaign.objects.filter(mailing=None).exclude(status__in=["done", "cancelled"])
+    to_come = Campaign.objects.filter(mailing=None).exclude(status__in=Campaign.OVER)
     return to_come.filter(story__media=media.pk).first()

@@ -17,6 +17,8 @@ from accounts.workspaces import sql
 from accounts.workspaces.errors import OverPlan
 from accounts.workspaces.models import QuotaEntry, Workspace
 
+_LOCK_CLASS = 2
+
 _SQUASH = """
 WITH gone AS (
     DELETE FROM workspaces_quotaentry
@@ -64,7 +66,7 @@ def reserving(workspace_id: int, *, field: str = "") -> Iterator[date]:
         if limit is None:
             return
         # Held to the commit, so the next reservation counts this one.
-        sql.rows("SELECT pg_advisory_xact_lock(2, %(id)s::int)", {"id": workspace_id})
+        sql.lock(_LOCK_CLASS, workspace_id)
         if (total := used(workspace_id)) > limit:
             raise _exhausted(limit, total - limit, field)
 

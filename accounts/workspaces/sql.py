@@ -28,3 +28,9 @@ def run(statement: str, params: Mapping[str, Any] | None = None) -> int:
         while cursor.nextset():
             pass
         return int(cursor.rowcount)
+
+
+def lock(lock_class: int, row_id: int) -> None:
+    """An advisory lock, held until the transaction ends."""
+    key = {"class": lock_class, "id": row_id % 2**31}
+    rows("SELECT pg_advisory_xact_lock(%(class)s::int, %(id)s::int)", key)

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q, QuerySet
@@ -39,6 +41,7 @@ class Campaign(Owned):
         DECIDING = "deciding", _("Waiting for the test's result")
         REST = "rest", _("Expanding the rest")
 
+    OVER = (Status.DONE, Status.CANCELLED)
     MESSAGES_PER_STAR = 10
 
     name = models.CharField(_("name"), max_length=200)
@@ -124,12 +127,17 @@ class Campaign(Owned):
         return Delivery.objects.filter(mailing_id=self.mailing_id or 0)
 
     @property
+    def wall_clock(self) -> datetime | None:
+        """`local_at`, with no zone."""
+        return datetime.fromisoformat(self.local_at) if self.local_at else None
+
+    @property
     def started(self) -> bool:
         return self.mailing_id is not None
 
     @property
     def over(self) -> bool:
-        return self.status in (self.Status.DONE, self.Status.CANCELLED)
+        return self.status in self.OVER
 
 
 class NamedIds(Owned):

@@ -23,6 +23,8 @@ MAX_ENDPOINTS = 20
 OVERLAP_HOURS = 24
 MAX_OVERLAP_HOURS = 7 * 24
 
+_LOCK_CLASS = 71
+
 
 class Changes(TypedDict, total=False):
     url: str
@@ -43,7 +45,7 @@ def create(
 ) -> tuple[Endpoint, str]:
     """The endpoint and its secret."""
     outbound.check_url(url)
-    sql.rows("SELECT pg_advisory_xact_lock(71, %(id)s::int)", {"id": workspace.pk})
+    sql.lock(_LOCK_CLASS, workspace.pk)
     if Endpoint.objects.filter(workspace=workspace).count() >= MAX_ENDPOINTS:
         detail = _("A workspace can have %(most)d webhooks. Delete one first.")
         raise Conflict(detail % {"most": MAX_ENDPOINTS}, code="too_many_webhooks")
