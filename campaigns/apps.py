@@ -7,7 +7,7 @@ class CampaignsConfig(AppConfig):
     verbose_name = _("Campaigns")
 
     def ready(self) -> None:
-        from campaigns import contacts, media_uses, replies, revisiting, states, templates
+        from campaigns import contacts, media_uses, replies, revisiting, states, stories, templates
         from messaging import direct, mailings, media_files
         from messaging.audience import erasure, segments
         from messaging.audience.chats import lists, upgrades
@@ -22,3 +22,4 @@ class CampaignsConfig(AppConfig):
         erasure.erasing.register(contacts.erase)
         upgrades.merging.register(contacts.merge_chats)
         replies.register()
+        stories.register()

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -9,11 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.workspaces.rest.serializers import ModelSerializer, Serializer
-from accounts.workspaces.rest.views import Routes, ViewSet
+from accounts.workspaces.rest.views import Routes
+from campaigns.api.deliveries import OfCampaign
 from campaigns.api.drafts import VariantField
 from campaigns.links import channel_views, figures
 from campaigns.links.models import Click
-from campaigns.models import Campaign
 
 
 class ShareSerializer(Serializer):
@@ -67,38 +66,31 @@ class ClickSerializer(ModelSerializer[Click]):
         read_only_fields = fields
 
 
-class _OfCampaign(ViewSet[Click]):
+class CampaignEngagement(OfCampaign[Click]):
     model = Click
-    area = "campaigns"
-
-    @property
-    def campaign(self) -> Campaign:
-        return get_object_or_404(Campaign.objects.all(), pk=self.kwargs["campaign_id"])
-
-
-class CampaignEngagement(_OfCampaign):
     serializer_class = EngagementSerializer
 
     def show(self, request: Request, campaign_id: str) -> Response:
         """Clicks on each link, presses of each button, and views in each channel."""
-        return self.answer(figures.engagement(self.campaign))
+        return self.answer(figures.engagement(self.campaign()))
 
     @extend_schema(request=None, responses={202: None})
     @action(["post"], detail=False)
     def refresh(self, request: Request, campaign_id: str) -> Response:
         """Have the channel views read again, at most once a minute."""
-        channel_views.refresh_soon(self.campaign)
+        channel_views.refresh_soon(self.campaign())
         return Response(status=202)
 
 
-class CampaignClicks(mixins.ListModelMixin, _OfCampaign):
+class CampaignClicks(mixins.ListModelMixin, OfCampaign[Click]):
     """Who clicked: one entry for each recipient and link."""
 
+    model = Click
     serializer_class = ClickSerializer
     filterset_fields = ["link"]
 
-    def get_queryset(self) -> QuerySet[Click]:
-        return Click.objects.filter(campaign=self.campaign).select_related("link", "destination")
+    def rows(self) -> QuerySet[Click]:
+        return Click.objects.filter(campaign=self.campaign()).select_related("link", "destination")
 
 
 routes: Routes = [

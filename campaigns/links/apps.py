@@ -7,12 +7,11 @@ class LinksConfig(AppConfig):
     verbose_name = _("Links")
 
     def ready(self) -> None:
-        from campaigns import hooks, stories
+        from campaigns import hooks
         from campaigns.links import contacts, figures, reactions, rewriting, utm
         from messaging import inbound, links
         from messaging.audience import dossier, segments, timeline
 
-        stories.register()
         links.rewriter_wanted.register(rewriting.for_sending)
         inbound.button_pressed.register(reactions.record_press)
         hooks.checking.register(utm.check)
