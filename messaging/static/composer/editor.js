@@ -1,29 +1,11 @@
 // The message editor. It keeps a list of messages, A first, as JSON in its hidden input.
 
-const MARKS = {
-  markdown: {
-    bold: ["**", "**"], italic: ["*", "*"], underline: ["__", "__"], strike: ["~~", "~~"],
-    spoiler: ["||", "||"], code: ["`", "`"], link: ["[", "](https://)"],
-  },
-  html: {
-    bold: ["<b>", "</b>"], italic: ["<i>", "</i>"], underline: ["<u>", "</u>"], strike: ["<s>", "</s>"],
-    spoiler: ["<tg-spoiler>", "</tg-spoiler>"], code: ["<code>", "</code>"],
-    quote: ["<blockquote>", "</blockquote>"], link: ['<a href="https://">', "</a>"],
-  },
-};
+import { mark, replace } from "./formatting.js";
+import { Library } from "./library.js";
+import { settled } from "./settled.js";
+
 const SHORTCUTS = { b: "bold", i: "italic", u: "underline", k: "link" };
 const ON_UNLESS_SAID = new Set(["link_preview", "anonymous"]);
-const ICONS = { video: "movie", audio: "music_note", voice: "mic", document: "description" };
-
-/** Runs `work` once the calls pause. `work` gets a test of whether it is still the latest. */
-function settled(work, milliseconds = 250) {
-  let timer, latest = 0;
-  return () => {
-    const turn = ++latest;
-    clearTimeout(timer);
-    timer = setTimeout(() => work(() => turn === latest), milliseconds);
-  };
-}
 
 class Editor {
   constructor(root) {
@@ -32,7 +14,7 @@ class Editor {
     this.words = root.dataset;
     this.text = this.part("text");
     this.messages = JSON.parse(this.part("value").value || "[{}]");
-    this.files = new Map(JSON.parse(root.dataset.files).map((file) => [file.id, file]));
+    this.library = new Library(this);
     this.variant = 0;
     this.language = "";
     this.refresh = settled((latest) => this.preview(latest));
@@ -55,9 +37,9 @@ class Editor {
 
   listen() {
     this.root.addEventListener("click", (event) => {
-      const { do: action, mark, variable } = event.target.closest("button")?.dataset ?? {};
+      const { do: action, mark: name, variable } = event.target.closest("button")?.dataset ?? {};
       if (action) this[action]();
-      if (mark) this.mark(mark);
+      if (name) this.mark(name);
       if (variable) this.insertVariable(variable);
     });
     this.root.addEventListener("keydown", (event) => this.pressed(event));
@@ -69,13 +51,6 @@ class Editor {
     this.part("contact").addEventListener("change", this.refresh);
     this.part("contact").addEventListener("focus", () => this.findContacts(() => true), { once: true });
     this.part("search").addEventListener("input", settled((latest) => this.findContacts(latest)));
-    this.part("file-search").addEventListener("input", settled((latest) => this.findFiles(latest)));
-    // Unfold listens to every file input, and fails on one that is not its own.
-    this.root.addEventListener("change", (event) => {
-      if (event.target !== this.part("upload")) return;
-      event.stopPropagation();
-      this.upload(event.target);
-    }, { capture: true });
     this.form.addEventListener("change", ({ target }) => {
       if (target.name && [this.words.sender, this.words.variables].includes(target.name)) this.refresh();
     });
@@ -134,7 +109,7 @@ class Editor {
     this.all("[data-flag]").forEach((box) => { box.checked = message[box.dataset.flag] ?? ON_UNLESS_SAID.has(box.dataset.flag); });
     this.drawToolbar();
     this.drawTabs();
-    this.drawMedia();
+    this.library.draw();
     this.drawPoll();
     this.drawButtons();
   }
@@ -171,46 +146,13 @@ class Editor {
 
   // Text
 
-  replace(start, end, text) {
-    this.text.focus();
-    this.text.setSelectionRange(start, end);
-    // Only this way of inserting can be undone.
-    if (!document.execCommand("insertText", false, text)) {
-      this.text.setRangeText(text, start, end, "end");
-      this.text.dispatchEvent(new Event("input"));
-    }
-  }
-
   mark(name) {
-    if (this.format === "plain") return;
-    const { value } = this.text;
-    let { selectionStart: start, selectionEnd: end } = this.text;
-    while (start < end && /\s/.test(value[start])) start++;
-    while (start < end && /\s/.test(value[end - 1])) end--;
-    if (!MARKS[this.format][name]) return this.quoteLines(start, end);
-    const [open, close] = MARKS[this.format][name];
-    const chosen = value.slice(start, end) || (name === "link" ? this.words.linkLabel : "");
-    const before = value.slice(0, start);
-    const onlyBold = open === "*" && before.endsWith("**") && !before.endsWith("***");
-    if (before.endsWith(open) && value.startsWith(close, end) && !onlyBold) {
-      this.replace(start - open.length, end + close.length, chosen);
-      return this.text.setSelectionRange(start - open.length, end - open.length);
-    }
-    const marked = open + chosen + close;
-    this.replace(start, end, marked);
-    const address = start + (this.format === "html" ? marked.indexOf("https://") : marked.lastIndexOf("https://"));
-    if (name === "link") this.text.setSelectionRange(address, address + "https://".length);
-    else this.text.setSelectionRange(start + open.length, start + open.length + chosen.length);
-  }
-
-  quoteLines(start, end) {
-    const first = this.text.value.slice(0, start).lastIndexOf("\n") + 1;
-    this.replace(first, end, this.text.value.slice(first, end).replace(/^/gm, "> "));
+    if (this.format !== "plain") mark(this.text, this.format, name, this.words.linkLabel);
   }
 
   insertVariable(name) {
     this.root.querySelector(".cp-menu").open = false;
-    this.replace(this.text.selectionStart, this.text.selectionEnd, `{{ ${name} }}`);
+    replace(this.text, this.text.selectionStart, this.text.selectionEnd, `{{ ${name} }}`);
   }
 
   // Variants and languages
@@ -326,71 +268,8 @@ class Editor {
 
   // Media
 
-  tile(file) {
-    const element = this.copyOf("tile");
-    const [image, icon, name] = element.children;
-    name.textContent = file.name;
-    icon.textContent = ICONS[file.kind] ?? "draft";
-    if (file.kind === "photo") image.src = file.url;
-    (file.kind === "photo" ? icon : image).remove();
-    return element;
-  }
-
-  drawMedia() {
-    const media = this.message.media ?? [];
-    this.part("media").hidden = !media.length;
-    this.control("openLibrary").disabled = media.length >= this.words.album;
-    this.part("media").replaceChildren(...media.map(({ id }, index) => {
-      const item = this.copyOf("file");
-      const [earlier, remove] = item.children;
-      item.prepend(this.tile(this.files.get(id) ?? { name: `#${id}` }));
-      earlier.hidden = !index;
-      earlier.onclick = () => { media.splice(index - 1, 0, ...media.splice(index, 1)); this.changed(this.control("openLibrary")); };
-      remove.onclick = () => { media.splice(index, 1); this.changed(this.control("openLibrary")); };
-      return item;
-    }));
-  }
-
-  openLibrary() {
-    this.part("upload-problem").hidden = true;
-    this.part("library").showModal();
-    this.findFiles(() => true);
-  }
-
-  closeLibrary() { this.part("library").close(); }
-
-  attach(file) {
-    this.files.set(file.id, file);
-    (this.message.media ??= []).push({ id: file.id, kind: file.kind });
-    this.changed();
-  }
-
-  async findFiles(latest) {
-    const { found } = await this.ask(this.words.filesUrl, { query: { q: this.part("file-search").value } });
-    if (!latest()) return;
-    this.part("shelf").replaceChildren(...found.map((file) => {
-      const button = Object.assign(document.createElement("button"), { type: "button" });
-      button.append(this.tile(file));
-      button.onclick = () => { this.attach(file); this.closeLibrary(); };
-      return button;
-    }));
-  }
-
-  async upload(input) {
-    const kind = this.part("as-document").checked ? "document" : "";
-    const problems = [];
-    this.part("uploading").hidden = false;
-    for (const chosen of [...input.files]) {
-      const { file, problem } = await this.ask(this.words.filesUrl, { body: { file: chosen, kind } });
-      if (file) this.attach(file);
-      else problems.push(problem);
-      if (file) this.root.dispatchEvent(new CustomEvent("composer:uploaded", { bubbles: true, detail: file }));
-    }
-    input.value = "";
-    this.part("uploading").hidden = true;
-    Object.assign(this.part("upload-problem"), { textContent: problems.join("\n"), hidden: !problems.length });
-    if (!problems.length) this.closeLibrary();
-  }
+  openLibrary() { this.library.open(); }
+  closeLibrary() { this.library.close(); }
 
   // Preview
 
