@@ -1,6 +1,7 @@
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
@@ -10,13 +11,15 @@ from accounts.workspaces.console import (
     Section,
     Table,
     badge,
+    columns,
     link,
     panel,
     status,
     verb,
 )
+from accounts.workspaces.console.pages import Crumb
 from messaging import dead_letters, media_admin, reasons, restore_admin  # noqa: F401
-from messaging.models import DeadLetter, Delivery, LogEntry, Stream
+from messaging.models import DeadLetter, Delivery, LogEntry, Mailing, Stream
 
 _OUTCOMES = {
     "sent": (_("Sent"), "success"),
@@ -41,7 +44,7 @@ def why(row: Delivery | LogEntry) -> str:
 
 class _DeliveryPages(ReadOnlyAdmin[Delivery]):
     overview = True
-    list_display = ["__str__", "recipient", "account", "state", "explanation", "finished_at"]
+    list_display = ["__str__", "recipient", "account", columns.status, "explanation", "finished_at"]
     list_select_related = ()
     ordering = ["-id"]
     sortable_by = ()
@@ -53,13 +56,13 @@ class _DeliveryPages(ReadOnlyAdmin[Delivery]):
     def recipient(self, delivery: Delivery) -> object:
         return delivery.destination or delivery.asked_id
 
-    @admin.display(description=_("Status"))
-    def state(self, delivery: Delivery) -> str:
-        return status(delivery)
-
     @admin.display(description=_("Reason"))
     def explanation(self, delivery: Delivery) -> str:
         return why(delivery)
+
+    def heading(self, row: Delivery) -> tuple[str, list[Crumb]]:
+        title = _("Message to %(recipient)s") % {"recipient": self.recipient(row) or row}
+        return title, self.crumbs()
 
     def facts(self, request: HttpRequest, row: Delivery) -> Pairs:
         return [
@@ -103,6 +106,19 @@ class DeliveryAdmin(_DeliveryPages):
         match = request.resolver_match
         listing = match is not None and match.url_name == self.url_name("changelist")
         return deliveries.filter(stream=Stream.DIRECT.value) if listing else deliveries
+
+    def heading(self, row: Delivery) -> tuple[str, list[Crumb]]:
+        title, crumbs = super().heading(row)
+        return title, crumbs if row.stream == Stream.DIRECT else _way_to(row.mailing)
+
+
+def _way_to(mailing: Mailing) -> list[Crumb]:
+    if mailing.campaign_id is None:
+        return [(_("Publication log"), reverse("admin:messaging_logentry_changelist"))]
+    return [
+        (_("Campaigns"), reverse("admin:campaigns_campaign_changelist")),
+        (_("Campaign"), reverse("admin:campaigns_campaign_change", args=[mailing.campaign_id])),
+    ]
 
 
 @admin.register(DeadLetter)

@@ -6,6 +6,7 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import filesizeformat
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces.console import (
@@ -14,12 +15,12 @@ from accounts.workspaces.console import (
     Section,
     actor_of,
     adding,
+    columns,
     deleting,
     form_page,
     panel,
     subpage,
     url_of,
-    when,
     workspace_of,
 )
 from messaging import media_files
@@ -49,7 +50,7 @@ class MediaAdmin(ReadOnlyAdmin[Media]):
     section, icon, order = Section.SEND, "perm_media", 70
     overview = True
     empty_text = _("Upload a photo, video, sound or document for messages and Stories to carry.")
-    list_display = ["name", "kind_name", "file_size", "added"]
+    list_display = ["name", "kind_name", "file_size", columns.time("created_at", _("Added"))]
     list_filter = ["kind"]
     ordering = ["-id"]
     search_fields = ["name"]
@@ -61,10 +62,6 @@ class MediaAdmin(ReadOnlyAdmin[Media]):
     @admin.display(description=_("Size"), ordering="size")
     def file_size(self, media: Media) -> str:
         return filesizeformat(media.size)
-
-    @admin.display(description=_("Added"), ordering="id")
-    def added(self, media: Media) -> str:
-        return when(media.created_at)
 
     def facts(self, request: HttpRequest, media: Media) -> Pairs:
         minutes, seconds = divmod(round(media.duration), 60)
@@ -96,7 +93,7 @@ class MediaAdmin(ReadOnlyAdmin[Media]):
         context = {"intro": intro, "submit": _("Upload")}
         return form_page(request, UploadForm, save, then=self.list_url(), context=context)
 
-    @subpage(_("Open"), button=True, icon="download")
+    @subpage(pgettext_lazy("verb", "Open"), button=True, icon="download")
     def content(self, request: HttpRequest, media: Media) -> HttpResponseBase:
         return media_files.download(media)
 

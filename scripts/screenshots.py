@@ -15,11 +15,12 @@ from tests.support.stack import CHECKOUT, Stack
 IMAGES = CHECKOUT / "docs" / "images"
 LARGEST = 200_000
 SIZES = {"wide": {"width": 1360, "height": 900}, "narrow": {"width": 390, "height": 844}}
+LANGUAGES = {"light": "en", "dark": "es"}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    what = "instead, take every main page, wide and narrow, light and dark, into this folder"
+    what = "instead, take every main page, wide and narrow, in both schemes and languages"
     parser.add_argument("--all", type=Path, metavar="FOLDER", help=what)
     folder = parser.parse_args().all
     with Stack() as stack, sync_playwright() as playwright:
@@ -85,9 +86,10 @@ def take_all(page, stack, folder):
     """Each page in the sidebar, the first row of each list, and the composer."""
     start_sending(stack)
     listed = page.eval_on_selector_all("#sidebar nav a", "all => all.map(a => a.pathname)")
-    for scheme, path in product(("light", "dark"), [composer(stack), *listed]):
+    for scheme, path in product(LANGUAGES, [composer(stack), *listed]):
         # The console reads the scheme only as a page loads.
         page.emulate_media(color_scheme=scheme)
+        page.set_extra_http_headers({"Accept-Language": LANGUAGES[scheme]})
         take(page, path, folder / scheme)
         if row := page.query_selector("#result_list tbody a, a.inbox-row"):
             take(page, row.get_attribute("href"), folder / scheme)

@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from accounts import keyring, limits, removal, standing, trouble, tuning
 from accounts.admin import connecting
@@ -125,7 +126,7 @@ class AccountAdmin(console.ReadOnlyAdmin[Account]):
         since = timezone.now().date() - timedelta(days=_DAYS_SHOWN)
         days = account.days.filter(day__gt=since).order_by("-day")
         return Table(
-            [_("Day (UTC)"), _("Sent"), _("Towards the limit"), _("Errors")],
+            [_("Day (UTC)"), pgettext_lazy("count", "Sent"), _("Towards the limit"), _("Errors")],
             [[day.day, day.sent, day.counted, day.errors] for day in days],
             empty=_("Nothing sent in the last two weeks."),
         )

@@ -8,13 +8,14 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from accounts.workspaces.console import (
     Role,
     Section,
     actor_of,
+    columns,
     require,
-    status,
     subpage,
     url_of,
     when,
@@ -41,7 +42,7 @@ class CampaignAdmin(LaunchPages, Steering, Records, Panels):
     section, icon, order = Section.SEND, "campaign", 10
     overview, overview_template = True, "campaigns/overview.html"
     empty_text = _("A campaign sends one message to your subscribers, groups and channels.")
-    list_display = ["name", "state", "sent", "time"]
+    list_display = ["name", columns.status, "sent", "time"]
     list_filter = ["status"]
     ordering = ["-id"]
     search_fields = ["name"]
@@ -55,11 +56,7 @@ class CampaignAdmin(LaunchPages, Steering, Records, Panels):
             vars(campaign)["counts"] = standing(counts[campaign.mailing_id])
         return changes
 
-    @admin.display(description=_("Status"))
-    def state(self, campaign: Campaign) -> str:
-        return status(campaign)
-
-    @admin.display(description=_("Sent"))
+    @admin.display(description=pgettext_lazy("count", "Sent"))
     def sent(self, campaign: Campaign) -> str:
         return render_to_string("campaigns/sent.html", {"campaign": campaign})
 

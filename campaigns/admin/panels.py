@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from accounts.workspaces.console import Facts, Table, WorkspaceAdmin, link, panel, status, when
 from campaigns import progress, reports, statements
@@ -12,14 +13,15 @@ from campaigns.models import Campaign
 from messaging.models import Delivery
 
 _LATEST = 10
+_SENT = pgettext_lazy("count", "Sent")
 
 FIGURES = {
     "clicks": _("Clicked a link"),
     "button_presses": _("Pressed a button"),
     "replies": _("Replied"),
     "views": _("Channel views"),
-    "stops": _("Stopped"),
-    "blocks": _("Blocked"),
+    "stops": pgettext_lazy("count", "Stopped"),
+    "blocks": pgettext_lazy("count", "Blocked"),
     "unreachable": _("Already unreachable"),
 }
 
@@ -74,7 +76,7 @@ class Panels(WorkspaceAdmin[Campaign]):
             [link(run, when(run.send_at)), status(run), counts[run.mailing_id]["sent"]]
             for run in runs
         ]
-        return {"table": Table([_("When"), _("Status"), _("Sent")], rows, empty=_("None yet."))}
+        return {"table": Table([_("When"), _("Status"), _SENT], rows, empty=_("None yet."))}
 
     @panel(_("Report"), "campaigns/report.html", every=15, order=40)
     def report(self, request: HttpRequest, campaign: Campaign) -> dict[str, object] | None:
@@ -89,7 +91,7 @@ class Panels(WorkspaceAdmin[Campaign]):
         return {
             "report": report,
             "figures": [(FIGURES[name], report.figures[name], name != "views") for name in names],
-            "table": Table([_("Variant"), _("Sent"), *(FIGURES[name] for name in names)], rows),
+            "table": Table([_("Variant"), _SENT, *(FIGURES[name] for name in names)], rows),
         }
 
     @panel(_("Publication log"), "campaigns/log.html", every=3, order=70)

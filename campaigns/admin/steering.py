@@ -22,7 +22,6 @@ from accounts.workspaces.console import (
     url_of,
     verb,
 )
-from accounts.workspaces.errors import Refusal
 from accounts.workspaces.rest.fields import whole_number
 from campaigns import control, corrections, drafting, exports, templates, winners
 from campaigns.admin.offers import valid
@@ -92,10 +91,8 @@ class Steering(WorkspaceAdmin[Campaign]):
 
         def save(form: EditForm) -> StrOrPromise:
             message, by = form.cleaned_data["message"], actor_of(request)
-            try:
+            with problems.rewording():
                 corrections.edit(campaign, message, by=by, variant=variant)
-            except Refusal as refusal:
-                raise problems.reworded(refusal) from None
             return _("Saved. It awaits approval.") if campaign.proposed_edit else _("Saved.")
 
         titles = map(problems.variant_name, range(len(campaign.variants) + 1))

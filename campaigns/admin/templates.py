@@ -25,7 +25,6 @@ from accounts.workspaces.console import (
     workspace_of,
 )
 from accounts.workspaces.console.pages import set_heading
-from accounts.workspaces.errors import Refusal
 from campaigns import templates
 from campaigns.models import Template
 from messaging.composer import pages, previews, problems
@@ -96,10 +95,8 @@ class TemplateAdmin(WorkspaceAdmin[Template]):
         template = row or Template(workspace=workspace_of(request))
 
         def save(form: TemplateForm) -> HttpResponseBase:
-            try:
+            with problems.rewording():
                 templates.save(template, by=actor_of(request), **form.cleaned_data)
-            except Refusal as refusal:
-                raise problems.reworded(refusal) from None
             return redirect(url_of(template))
 
         names = ", ".join(template.variables)

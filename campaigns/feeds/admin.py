@@ -14,14 +14,14 @@ from accounts.workspaces.console import (
     Table,
     actor_of,
     adding,
-    badge,
+    columns,
     deleting,
     form_page,
     link,
     panel,
+    status,
     url_of,
     verb,
-    when,
     workspace_of,
 )
 from campaigns.feeds import editing
@@ -29,21 +29,10 @@ from campaigns.feeds.forms import FeedForm
 from campaigns.feeds.models import Feed, Item
 
 _SHOWN_ITEMS = 30
-_TONES = {
-    "active": "success",
-    "starting": "info",
-    "paused": "warning",
-    "failing": "danger",
-    "launched": "success",
-    "drafted": "info",
-    "skipped": "warning",
-    "failed": "danger",
-}
 
 
 def _row(item: Item) -> list[object]:
-    outcome = badge(item.get_outcome_display(), _TONES.get(item.outcome, "neutral"))
-    told = format_html('{} <span class="pg-muted">{}</span>', outcome, item.detail)
+    told = format_html('{} <span class="pg-muted">{}</span>', status(item, "outcome"), item.detail)
     return [link(item.campaign, str(item)) if item.campaign else str(item), told, item.seen_at]
 
 
@@ -52,17 +41,9 @@ class FeedAdmin(ReadOnlyAdmin[Feed]):
     section, icon, order = Section.SEND, "rss_feed", 50
     overview = True
     empty_text = _("Turn each new item of an RSS or Atom feed into a draft or a campaign.")
-    list_display = ["name", "state", "mode", "last_check"]
+    list_display = ["name", columns.status, "mode", columns.time("checked_at", _("Last checked"))]
     ordering = ["name"]
     search_fields = ["name", "url"]
-
-    @admin.display(description=_("Status"))
-    def state(self, feed: Feed) -> str:
-        return badge(feed.get_status_display(), _TONES[feed.status])
-
-    @admin.display(description=_("Last checked"), ordering="checked_at")
-    def last_check(self, feed: Feed) -> str:
-        return when(feed.checked_at)
 
     def facts(self, request: HttpRequest, feed: Feed) -> Pairs:
         return [
@@ -77,7 +58,7 @@ class FeedAdmin(ReadOnlyAdmin[Feed]):
         trouble = [(_("Error"), feed.error), (_("Failures in a row"), feed.failures)]
         return Facts(
             [
-                (_("Status"), self.state(feed)),
+                (_("Status"), status(feed)),
                 (_("Last checked"), feed.checked_at),
                 (_("Next check"), None if feed.paused else feed.next_check_at),
                 *(trouble if feed.failures else []),

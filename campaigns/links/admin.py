@@ -1,10 +1,11 @@
 """Cards on a campaign's page."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponseNotAllowed
+from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 
 from accounts.workspaces.console import Facts, Role, Table, link, page, panel_on, url_of
 from campaigns.links import channel_views, figures, rewriting
@@ -40,10 +41,9 @@ def engagement(request: HttpRequest, campaign: Campaign) -> dict[str, object] | 
 
 
 @page("links/<int:pk>/views/", "links_views", _("Refresh views"), role=Role.EDITOR)
+@require_POST
 def refresh_views(request: HttpRequest, pk: int) -> HttpResponseBase:
     campaign = get_object_or_404(Campaign.objects.all(), pk=pk)
-    if request.method != "POST":
-        return HttpResponseNotAllowed(["POST"])
     channel_views.refresh_soon(campaign)
     messages.success(request, _("The views will be read in a moment, and at most once a minute."))
     return redirect(url_of(campaign))

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin
@@ -17,18 +18,18 @@ from accounts.workspaces.console import (
     Table,
     actor_of,
     adding,
-    badge,
+    columns,
     deleting,
     form_page,
     link,
     panel,
     panel_on,
+    status,
     subpage,
     url_of,
     verb,
     workspace_of,
 )
-from accounts.workspaces.errors import Refusal
 from campaigns.sequences import delays, editing, entering, figures, leaving, steps
 from campaigns.sequences.forms import EntrantForm, SequenceForm, StepForm
 from campaigns.sequences.models import Enrolment, Sequence, Step
@@ -37,16 +38,11 @@ from messaging.audience.models import Contact
 from messaging.composer import previews, problems
 from messaging.content import Message
 
-_TONES = {"active": "success", "paused": "warning", "completed": "info"}
 _SHOWN = 20
 
 
-def _state(row: Sequence | Enrolment) -> str:
-    return badge(row.get_status_display(), _TONES.get(row.status, "neutral"))
-
-
-def _is(status: Sequence.Status) -> Any:
-    return lambda sequence: sequence.status == status
+def _is(wanted: Sequence.Status) -> Callable[[Sequence], bool]:
+    return lambda sequence: sequence.status == wanted
 
 
 def _shown(step: Step, sequence: Sequence) -> tuple[str, list[previews.Version]]:
@@ -58,13 +54,11 @@ def _step_page(
     request: HttpRequest, sequence: Sequence, step: Step | None = None
 ) -> HttpResponseBase:
     def save(form: StepForm) -> StrOrPromise:
-        try:
+        with problems.rewording():
             if step:
                 steps.change(step, by=actor_of(request), **form.settings())
             else:
                 steps.add(sequence, by=actor_of(request), **form.settings())
-        except Refusal as refusal:
-            raise problems.reworded(refusal) from None
         return _("Saved.")
 
     return form_page(
@@ -84,14 +78,10 @@ class SequenceAdmin(ReadOnlyAdmin[Sequence]):
     section, icon, order = Section.SEND, "route", 30
     overview = True
     empty_text = _("Welcome new subscribers, or follow up on what people do, step by step.")
-    list_display = ["name", "state", "starts", "account"]
+    list_display = ["name", columns.status, "starts", "account"]
     list_select_related = ["account", "topic"]
     ordering = ["name"]
     search_fields = ["name"]
-
-    @admin.display(description=_("Status"))
-    def state(self, sequence: Sequence) -> str:
-        return _state(sequence)
 
     @admin.display(description=_("Starts when"))
     def starts(self, sequence: Sequence) -> str:
@@ -107,7 +97,7 @@ class SequenceAdmin(ReadOnlyAdmin[Sequence]):
             (Enrolment.Exit.LEFT_TOPIC, sequence.topic),
         ]
         return [
-            (_("Status"), _state(sequence)),
+            (_("Status"), status(sequence)),
             (_("From"), link(sequence.account)),
             (_("Starts when"), self.starts(sequence)),
             (_("Ends early if"), " · ".join(str(each.label) for each, on in exits if on)),
@@ -219,7 +209,7 @@ class EnrolmentAdmin(ReadOnlyAdmin[Enrolment]):
 
     @admin.display(description=_("Status"))
     def state(self, enrolment: Enrolment) -> str:
-        return format_html("{} {}", _state(enrolment), enrolment.get_exit_reason_display())
+        return format_html("{} {}", status(enrolment), enrolment.get_exit_reason_display())
 
     def facts(self, request: HttpRequest, enrolment: Enrolment) -> Pairs:
         return [
@@ -257,5 +247,5 @@ class EnrolmentAdmin(ReadOnlyAdmin[Enrolment]):
 @panel_on(Contact, _("Sequences"), order=60)
 def enrolments(request: HttpRequest, contact: Contact) -> Table | None:
     latest = contact.enrolments.select_related("sequence").order_by("-pk")[:_SHOWN]
-    rows = [[link(each, each.sequence), _state(each), each.due_at] for each in latest]
+    rows = [[link(each, each.sequence), status(each), each.due_at] for each in latest]
     return Table([_("Sequence"), _("Status"), _("Next step")], rows) if rows else None

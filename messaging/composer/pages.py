@@ -3,12 +3,13 @@
 import json
 import re
 
-from django.http import HttpRequest, HttpResponseNotAllowed, JsonResponse
+from django.http import HttpRequest, JsonResponse
 from django.http.response import HttpResponseBase
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
 
 from accounts.models import Account
 from accounts.workspaces.console import Role, actor_of, number, page, workspace_of
@@ -44,9 +45,8 @@ def described(media: Media) -> dict[str, object]:
 
 
 @page("composer/preview/", "composer_preview", _("Preview"), role=Role.EDITOR)
+@require_POST
 def preview(request: HttpRequest) -> HttpResponseBase:
-    if request.method != "POST":
-        return HttpResponseNotAllowed(["POST"])
     try:
         bubble = _bubble(request)
     except Refusal as refusal:

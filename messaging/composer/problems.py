@@ -1,6 +1,8 @@
 """A refused message, in an editor's words: a place on the screen in place of a path into JSON."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from string import ascii_uppercase
 
 from django.utils.translation import gettext as _
@@ -33,11 +35,15 @@ def explain(refusal: Refusal) -> str:
     return f"{place}: {detail}" if place else detail
 
 
-def reworded(refusal: Refusal) -> Refusal:
+@contextmanager
+def rewording() -> Iterator[None]:
     """For a form whose editor is named `message`. Any other refusal stays as it is."""
-    if not concerns_message(refusal):
-        return refusal
-    return Refusal(explain(refusal), code=refusal.code, field="message")
+    try:
+        yield
+    except Refusal as refusal:
+        if not concerns_message(refusal):
+            raise
+        raise Refusal(explain(refusal), code=refusal.code, field="message") from None
 
 
 def caret(refusal: Refusal) -> dict[str, object] | None:

@@ -13,6 +13,7 @@ from accounts.workspaces.console import (
     Section,
     actor_of,
     adding,
+    columns,
     form_page,
     number,
     panel,
@@ -50,7 +51,7 @@ class StoryAdmin(ReadOnlyAdmin[Story]):
     section, icon, order = Section.SEND, "amp_stories", 40
     overview = True
     empty_text = _("Post a photo or video to a user account’s profile, or to its channel.")
-    list_display = ["words", "state", "place", "time", "seen"]
+    list_display = ["words", columns.status, "place", "time", "seen"]
     ordering = ["-id"]
     search_fields = ["caption"]
 
@@ -60,10 +61,6 @@ class StoryAdmin(ReadOnlyAdmin[Story]):
     @admin.display(description=_("Story"))
     def words(self, story: Story) -> str:
         return str(story)
-
-    @admin.display(description=_("Status"))
-    def state(self, story: Story) -> str:
-        return status(story)
 
     @admin.display(description=_("Where"))
     def place(self, story: Story) -> str:

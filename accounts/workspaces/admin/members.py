@@ -20,6 +20,7 @@ from accounts.workspaces.console import (
     actor_of,
     adding,
     badge,
+    columns,
     form_page,
     render,
     verb,
@@ -70,7 +71,13 @@ class MemberAdmin(ReadOnlyAdmin[Membership]):
     section, icon, order = Section.WORKSPACE, "group", 20
     view_role = change_role = Role.OWNER
     overview = True
-    list_display = ["who", "email", "role", "second_factor", "last_login"]
+    list_display = [
+        "who",
+        "email",
+        "role",
+        "second_factor",
+        columns.time("user__last_login", _("Last login")),
+    ]
     list_filter = ["role"]
     search_fields = ["user__username", "user__email", "user__first_name", "user__last_name"]
     ordering = ["user__username"]
@@ -90,10 +97,6 @@ class MemberAdmin(ReadOnlyAdmin[Membership]):
     @admin.display(description=_("Two-factor login"))
     def second_factor(self, member: Any) -> str:
         return badge(_("On"), "success") if member.protected else badge(_("Off"))
-
-    @admin.display(description=_("Last login"), ordering="user__last_login")
-    def last_login(self, member: Membership) -> str:
-        return when(member.user.last_login)
 
     def facts(self, request: HttpRequest, member: Membership) -> Pairs:
         return [

@@ -12,7 +12,7 @@ from django_otp.plugins.otp_static.models import StaticDevice
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from accounts.workspaces import failed_jobs
-from accounts.workspaces.console import OperatorAdmin, Pairs, badge, verb, when
+from accounts.workspaces.console import OperatorAdmin, Pairs, badge, columns, verb
 from accounts.workspaces.console.forms import Answer
 from accounts.workspaces.models import FailedJob
 
@@ -49,7 +49,14 @@ class FailedJobAdmin(OperatorAdmin[FailedJob]):
     can_add = can_edit = False
     overview = True
     empty_text = _("A background job that fails is retried, and shows here until it succeeds.")
-    list_display = ["name", "ids", "state", "error", "failures", "failed"]
+    list_display = [
+        "name",
+        "ids",
+        "state",
+        "error",
+        "failures",
+        columns.time("failed_at", _("Last failure")),
+    ]
     list_filter = [StateFilter]
     search_fields = ["name", "error"]
     ordering = ["-failed_at"]
@@ -60,10 +67,6 @@ class FailedJobAdmin(OperatorAdmin[FailedJob]):
         if job.retry_at:
             return badge(_("Retrying"), "warning")
         return badge(_("Dead letter"), "danger")
-
-    @admin.display(description=_("Last failure"), ordering="failed_at")
-    def failed(self, job: FailedJob) -> str:
-        return when(job.failed_at)
 
     def facts(self, request: HttpRequest, job: FailedJob) -> Pairs:
         return [
@@ -105,12 +108,12 @@ class ScheduleAdmin(OperatorAdmin[Any]):
     can_add = can_edit = False
     overview = True
     empty_text = _("Schedules appear when the beat process first starts.")
-    list_display = ["name", "rhythm", "state", "last_run"]
+    list_display = ["name", "rhythm", "state", columns.time("last_run_at", _("Last run"))]
     list_select_related = ["interval", "crontab"]
     search_fields = ["name"]
     ordering = ["name"]
 
-    @admin.display(description=_("Runs"))
+    @admin.display(description=_("How often"))
     def rhythm(self, task: Any) -> str:
         return str(task.scheduler)
 
@@ -118,14 +121,10 @@ class ScheduleAdmin(OperatorAdmin[Any]):
     def state(self, task: Any) -> str:
         return badge(_("Active"), "success") if task.enabled else badge(_("Paused"), "warning")
 
-    @admin.display(description=_("Last run"), ordering="last_run_at")
-    def last_run(self, task: Any) -> str:
-        return when(task.last_run_at)
-
     def facts(self, request: HttpRequest, task: Any) -> Pairs:
         return [
             (_("Status"), self.state(task)),
-            (_("Runs"), self.rhythm(task)),
+            (_("How often"), self.rhythm(task)),
             (_("Last run"), task.last_run_at),
         ]
 

@@ -18,12 +18,12 @@ from accounts.workspaces.console import (
     Table,
     actor_of,
     badge,
+    columns,
     number,
     panel,
     render,
     verb,
     visits,
-    when,
     zones,
 )
 from accounts.workspaces.console.forms import Answer
@@ -69,15 +69,11 @@ class TenantAdmin(OperatorAdmin[Workspace]):
     overview = True
     form = WorkspaceForm
     fields = ["name", "plan", "timezone"]
-    list_display = ["name", "plan", "created"]
+    list_display = ["name", "plan", columns.time("created_at", _("Created"))]
     list_filter = ["plan"]
     list_select_related = ["plan"]
     search_fields = ["name"]
     ordering = ["name", "id"]
-
-    @admin.display(description=_("Created"), ordering="created_at")
-    def created(self, workspace: Workspace) -> str:
-        return when(workspace.created_at)
 
     def save_model(self, request: HttpRequest, obj: Workspace, form: Any, change: bool) -> None:
         if change:
@@ -126,7 +122,7 @@ class UserAdmin(OperatorAdmin[User]):
     icon, order = "manage_accounts", 30
     overview = True
     fields = ["username", "email", "first_name", "last_name"]
-    list_display = ["username", "email", "standing", "seen"]
+    list_display = ["username", "email", "standing", columns.time("last_login", _("Last login"))]
     list_filter = ["is_active", "is_superuser"]
     search_fields = ["username", "email", "first_name", "last_name"]
     ordering = ["username"]
@@ -136,10 +132,6 @@ class UserAdmin(OperatorAdmin[User]):
         if not user.is_active:
             return badge(_("Deactivated"), "danger")
         return badge(_("Operator"), "info") if user.is_superuser else badge(_("Active"), "success")
-
-    @admin.display(description=_("Last login"), ordering="last_login")
-    def seen(self, user: User) -> str:
-        return when(user.last_login)
 
     def facts(self, request: HttpRequest, user: User) -> Pairs:
         return [

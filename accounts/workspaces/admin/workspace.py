@@ -6,6 +6,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from accounts.workspaces import preferences
 from accounts.workspaces.console import (
@@ -45,7 +46,7 @@ class SettingsForm(forms.ModelForm[Workspace]):
             "requires_two_factor",
         ]
         labels = {
-            "quiet_from": _("From"),
+            "quiet_from": pgettext_lazy("time", "From"),
             "quiet_until": _("Until"),
             "frequency_cap": _("Most broadcasts to one contact"),
             "frequency_hours": _("In this many hours"),

@@ -7,6 +7,7 @@ A model's pages, in its app's `admin.py`::
         section, icon, order = Section.SEND, "campaign", 10  # no section: not in the sidebar
         view_role, change_role = Role.VIEWER, Role.EDITOR  # the defaults
         can_add, can_edit, can_delete = True, True, False  # the defaults
+        list_display = ["name", columns.status, columns.time("started_at", _("Started"))]
         overview = True  # a row opens as facts, panels and verbs; its form moves to `edit/`
 
         def facts(self, request, campaign):

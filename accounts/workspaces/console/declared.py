@@ -98,6 +98,10 @@ class DeclaringAdmin(ModelAdmin[M]):
         to_list: Crumb = (self.list_title, self.list_url())
         return [to_list] if row is None else [to_list, (str(row), url_of(row))]
 
+    def heading(self, row: M) -> tuple[str, list[Crumb]]:
+        """The title of a row's overview, and the way to it."""
+        return str(row), self.crumbs()
+
     def _verb_view(
         self, name: str, verb: Verb, request: HttpRequest, object_id: str
     ) -> HttpResponseBase:
@@ -145,7 +149,8 @@ class DeclaringAdmin(ModelAdmin[M]):
 
     def overview_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         row = self.found(request, object_id)
-        set_heading(request, str(row), *self.crumbs())
+        title, crumbs = self.heading(row)
+        set_heading(request, title, *crumbs)
         offers = self._offers(request, row)
         panels = [
             {"panel": panel, "body": body, "src": f"{url_of(row, f'panel_{name}')}?offers={offers}"}

@@ -18,10 +18,10 @@ NOTHING = "–"
 Pairs = Sequence[tuple[StrOrPromise, object]]
 
 _STATES = {
-    "success": "active done sent subscribed published delivered resolved accepted approved",
-    "info": "sending running pending queued scheduled connecting open",
-    "warning": "paused held waiting cooldown unknown stopped retrying expired",
-    "danger": "failed dead halted banned logged_out blocked rejected disabled",
+    "success": "active done sent subscribed published delivered resolved approved launched",
+    "info": "sending running pending queued scheduled connecting open starting drafted completed",
+    "warning": "paused held waiting cooldown unknown stopped retrying expired skipped",
+    "danger": "failed dead halted banned logged_out blocked rejected disabled failing",
 }
 _TONES = {state: tone for tone, states in _STATES.items() for state in states.split()}
 

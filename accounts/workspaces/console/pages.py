@@ -108,6 +108,12 @@ def set_heading(request: HttpRequest, title: object, *crumbs: Crumb) -> None:
     vars(request)["heading"] = {"title": title, "crumbs": crumbs}
 
 
+def place_of(request: HttpRequest) -> str:
+    """Where in the sidebar the page belongs: where its breadcrumbs begin, or at its own address."""
+    crumbs = vars(request).get("heading", {}).get("crumbs")
+    return crumbs[0][1] if crumbs else request.path
+
+
 def render(
     request: HttpRequest,
     template: str,

@@ -17,7 +17,7 @@ from accounts.workspaces.console import navigation, visits
 from accounts.workspaces.console.base import ConsoleAdmin
 from accounts.workspaces.console.login import LoginForm
 from accounts.workspaces.console.navigation import Entry
-from accounts.workspaces.console.pages import PAGES, Page, render
+from accounts.workspaces.console.pages import PAGES, Page, place_of, render
 
 if TYPE_CHECKING:
     from django.contrib.admin import AdminSite
@@ -96,7 +96,9 @@ class ConsoleSite(AdminSite):
             "sandbox": bool(settings.SANDBOX_PORT),
             "visit": visits.visit_of(request),
             "sidebar": navigation.grouped(entries),
-            "sidebar_current": navigation.current(entries, request.path, reverse("admin:index")),
+            "sidebar_current": navigation.current(
+                entries, place_of(request), reverse("admin:index")
+            ),
         }
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:

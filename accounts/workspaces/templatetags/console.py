@@ -51,6 +51,12 @@ def fields(form: forms.BaseForm) -> dict[str, Any]:
     return {"form": form}
 
 
+@register.inclusion_tag("console/errors.html")
+def errors(form: forms.BaseForm) -> dict[str, Any]:
+    """Those that belong to no field."""
+    return {"form": form}
+
+
 @register.inclusion_tag("console/field.html")
 def field(bound: forms.BoundField) -> dict[str, Any]:
     widget = bound.field.widget

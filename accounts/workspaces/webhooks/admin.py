@@ -23,6 +23,7 @@ from accounts.workspaces.console import (
     actor_of,
     adding,
     badge,
+    columns,
     form_page,
     link,
     panel,
@@ -158,7 +159,7 @@ class EndpointAdmin(ReadOnlyAdmin[Endpoint]):
 class CallAdmin(ReadOnlyAdmin[Call]):
     view_role = change_role = Role.OWNER
     overview = True
-    list_display = ["__str__", "event", "endpoint", "state", "created_at", "due_at"]
+    list_display = ["__str__", "event", "endpoint", columns.status, "created_at", "due_at"]
     list_filter = ["status"]
     ordering = ["-id"]
     sortable_by = ()
@@ -166,10 +167,6 @@ class CallAdmin(ReadOnlyAdmin[Call]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Call]:
         # Joining the endpoint leaves out the calls of deleted ones.
         return super().get_queryset(request).select_related("event", "endpoint")
-
-    @admin.display(description=_("Status"))
-    def state(self, call: Call) -> str:
-        return status(call)
 
     def facts(self, request: HttpRequest, call: Call) -> Pairs:
         details = json.dumps(call.event.data, ensure_ascii=False)

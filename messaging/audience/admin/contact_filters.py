@@ -1,3 +1,4 @@
+from abc import ABC, abstractmethod
 from typing import Any
 
 from django.contrib import admin
@@ -10,7 +11,7 @@ from messaging.audience import segments
 from messaging.audience.models import Contact, Segment, Subscription, Topic
 
 
-class _Filter(admin.SimpleListFilter):
+class _Filter(admin.SimpleListFilter, ABC):
     """A value that is not on offer matches nobody."""
 
     def has_output(self) -> bool:
@@ -23,10 +24,11 @@ class _Filter(admin.SimpleListFilter):
         offered = {str(key) for key, _label in self.lookup_choices}
         return self.narrow(request, queryset, value) if value in offered else queryset.none()
 
+    @abstractmethod
     def narrow(
         self, request: HttpRequest, rows: QuerySet[Contact], value: str
     ) -> QuerySet[Contact]:
-        raise NotImplementedError
+        """The rows that match a value on offer."""
 
 
 def _named(rows: QuerySet[Any]) -> list[tuple[str, str]]:

@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
@@ -20,6 +19,7 @@ from accounts.workspaces.console import (
     bounded_count,
     form_page,
     panel,
+    require,
     subpage,
     url_of,
 )
@@ -55,8 +55,7 @@ class SourceLinkAdmin(WorkspaceAdmin[SourceLink]):
         return link.url
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> Any:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
+        require(request, self.change_role)
 
         def save(form: LinkForm) -> HttpResponse:
             return redirect(url_of(signups.publish(**form.cleaned_data, by=actor_of(request))))

@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
@@ -15,6 +14,7 @@ from accounts.workspaces.console import (
     form_page,
     number,
     panel,
+    require,
     subpage,
     url_of,
     workspace_of,
@@ -102,8 +102,7 @@ class SegmentAdmin(WorkspaceAdmin[Segment]):
         self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
     ) -> Any:
         stored = self.found(request, object_id) if object_id else None
-        if not self.has_change_permission(request):
-            raise PermissionDenied
+        require(request, self.change_role)
         segment = stored or Segment(workspace=workspace_of(request), tree={"all": []})
 
         def save(form: SegmentForm) -> HttpResponse:

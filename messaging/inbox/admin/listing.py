@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from accounts.workspaces.console import user_of, workspace_of
 from accounts.workspaces.rest.fields import MAX_ID, whole_number
@@ -13,12 +14,12 @@ from messaging.inbox import conversations, search
 from messaging.inbox.models import Conversation, Gap
 
 VIEWS = {
-    "open": _("Open"),
+    "open": pgettext_lazy("conversations", "Open"),
     "unanswered": _("Unanswered"),
     "mine": _("Mine"),
     "unassigned": _("Unassigned"),
-    "closed": _("Closed"),
-    "all": _("All"),
+    "closed": pgettext_lazy("conversations", "Closed"),
+    "all": pgettext_lazy("conversations", "All"),
 }
 PAGE = 40
 _MOST_GAPS = 3

@@ -8,18 +8,19 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from accounts.workspaces.console import (
+    Pairs,
     ReadOnlyAdmin,
     Role,
     Section,
     Table,
     actor_of,
+    adding,
     badge,
     form_page,
     panel,
     subpage,
     url_of,
 )
-from accounts.workspaces.console.display import Pairs
 from messaging.audience.chats import lookups, rights, syncs
 from messaging.audience.chats.admin.finding import AccountForm, PasteForm
 from messaging.audience.chats.models import Chat, Rights, with_can_post
@@ -132,9 +133,7 @@ class ChatAdmin(ReadOnlyAdmin[Chat]):
         )
         return self._ask(request, AccountForm, save, intro=intro, submit=_("Sync"))
 
-    @subpage(
-        _("Add chats"), detail=False, button=True, role=Role.EDITOR, icon="add", tone="primary"
-    )
+    @adding(_("Add chats"))
     def paste(self, request: HttpRequest) -> HttpResponseBase:
         def save(form: PasteForm) -> HttpResponseBase:
             return redirect(url_of(lookups.start(**form.cleaned_data, by=actor_of(request))))

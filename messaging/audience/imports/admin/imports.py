@@ -8,7 +8,7 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account
@@ -29,7 +29,6 @@ from accounts.workspaces.console import (
     subpage,
     url_of,
     verb,
-    when,
 )
 from accounts.workspaces.errors import Refusal
 from messaging.audience import fields
@@ -39,7 +38,7 @@ from messaging.audience.imports.models import Import
 from messaging.audience.imports.people import Person, Reader
 from messaging.audience.models import Subscription
 
-_STEPS = (_("Upload"), _("Columns"), _("Dry run"), _("Import"))
+_STEPS = (_("Upload"), _("Columns"), _("Dry run"), pgettext_lazy("verb", "Import"))
 _REFUSALS_SHOWN = 20
 _PEOPLE_SHOWN = 5
 
@@ -65,7 +64,7 @@ class ImportAdmin(ReadOnlyAdmin[Import]):
     section, icon, order = Section.AUDIENCE, "upload", 90
     overview, overview_template = True, "imports/overview.html"
     empty_text = _("Bring a bot's existing subscribers from a spreadsheet or from another tool.")
-    list_display = ["name", "account", "state", "new", "refused_rows", "uploaded"]
+    list_display = ["name", "account", "state", "new", "refused_rows", "created_at"]
     list_filter = ["status"]
     list_select_related = ["account"]
     ordering = ["-id"]
@@ -84,10 +83,6 @@ class ImportAdmin(ReadOnlyAdmin[Import]):
     @admin.display(description=_("Refused rows"))
     def refused_rows(self, source: Import) -> str:
         return number(source.rejected)
-
-    @admin.display(description=_("Uploaded"))
-    def uploaded(self, source: Import) -> str:
-        return when(source.created_at)
 
     def overview_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         source = self.found(request, object_id)
