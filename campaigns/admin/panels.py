@@ -18,7 +18,7 @@ _SENT = pgettext_lazy("count", "Sent")
 FIGURES = {
     "clicks": _("Clicked a link"),
     "button_presses": _("Pressed a button"),
-    "replies": _("Replied"),
+    "replies": pgettext_lazy("count", "Replied"),
     "views": _("Channel views"),
     "stops": pgettext_lazy("count", "Stopped"),
     "blocks": pgettext_lazy("count", "Blocked"),

@@ -67,7 +67,7 @@ def _step_page(
         save,
         then=url_of(sequence),
         template="sequences/step.html",
-        context={"sequence": sequence, "title": f"{sequence}: {step or _('New step')}"},
+        context={"sequence": sequence, "title": step or _("New step")},
         sequence=sequence,
         step=step,
     )

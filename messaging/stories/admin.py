@@ -6,6 +6,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from accounts.models import Account
 from accounts.workspaces.console import (
     Facts,
     Pairs,
@@ -17,6 +18,7 @@ from accounts.workspaces.console import (
     form_page,
     number,
     panel,
+    render,
     status,
     url_of,
     verb,
@@ -96,6 +98,8 @@ class StoryAdmin(ReadOnlyAdmin[Story]):
         def save(form: StoryForm) -> HttpResponseBase:
             return redirect(url_of(form.save(workspace_of(request), by=actor_of(request))))
 
+        if not Account.listed().filter(kind=Account.Kind.USER).exists():
+            return render(request, "stories/no_account.html")
         context = {"submit": _("Publish")}
         return form_page(request, StoryForm, save, then=self.list_url(), context=context)
 

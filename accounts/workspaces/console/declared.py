@@ -98,7 +98,7 @@ class DeclaringAdmin(ModelAdmin[M]):
         to_list: Crumb = (self.list_title, self.list_url())
         return [to_list] if row is None else [to_list, (str(row), url_of(row))]
 
-    def heading(self, row: M) -> tuple[str, list[Crumb]]:
+    def heading(self, row: M, /) -> tuple[str, list[Crumb]]:
         """The title of a row's overview, and the way to it."""
         return str(row), self.crumbs()
 
@@ -145,7 +145,9 @@ class DeclaringAdmin(ModelAdmin[M]):
             and (row is None or subpage.when(row))
         ]
         address = self.list_url if row is None else partial(url_of, row)
-        return [{**button, "url": address(str(button["name"]))} for button in (*verbs, *links)]
+        offered: list[dict[str, Any]] = [*verbs, *links]
+        offered.sort(key=lambda button: button["does"].tone == "danger")
+        return [{**button, "url": address(button["name"])} for button in offered]
 
     def overview_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         row = self.found(request, object_id)

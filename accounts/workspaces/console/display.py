@@ -34,6 +34,10 @@ class Table:
     rows: Sequence[Sequence[object]]
     empty: StrOrPromise = ""
 
+    def labelled_rows(self) -> list[list[tuple[StrOrPromise, object]]]:
+        """On a phone, each cell of a wide table stands beside its heading."""
+        return [list(zip(self.headings, row, strict=True)) for row in self.rows]
+
 
 @dataclass(frozen=True)
 class Facts:

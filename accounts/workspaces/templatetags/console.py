@@ -3,15 +3,18 @@
 from typing import Any
 
 from django import forms, template
+from django.db.models import BLANK_CHOICE_DASH
 from django.template.loader import render_to_string
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
 
-from accounts.workspaces.console import display, visits
+from accounts.workspaces.console import display, incidents, visits
 
 register = template.Library()
 
 register.filter("badge", display.badge)
 register.filter("cell", display.cell)
+register.filter("headline", incidents.headline)
 register.filter("link", display.link)
 register.filter("may", visits.may)
 register.filter("number", display.number)
@@ -20,6 +23,7 @@ register.filter("tone", display.tone_of)
 register.filter("url", display.url_of)
 register.filter("when", display.when)
 
+_DASHES = BLANK_CHOICE_DASH[0][1]
 #: The browser's own pickers, which take these formats whatever the language.
 _PICKERS: dict[type[forms.Widget], tuple[str, str]] = {
     forms.DateInput: ("date", "%Y-%m-%d"),
@@ -62,4 +66,6 @@ def field(bound: forms.BoundField) -> dict[str, Any]:
     widget = bound.field.widget
     if type(widget) in _PICKERS:
         widget.input_type, widget.format = _PICKERS[type(widget)]
+    if isinstance(choice := bound.field, forms.ModelChoiceField) and choice.empty_label == _DASHES:
+        choice.empty_label = _("Choose…") if choice.required else _("None")
     return {"field": bound, "tick": isinstance(widget, forms.CheckboxInput)}

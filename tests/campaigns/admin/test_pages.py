@@ -55,6 +55,14 @@ def test_outcomes_open_into_lists_and_the_log_has_telegrams_ids(
     assert (sorted(row[-1] for row in first + second), end) == (real, None)
 
 
+def test_a_campaigns_delivery_leads_back_to_its_campaign(console, sender):
+    enrol(sender)
+    campaign = expand(launch(sender))
+    context = console.get(url_of(campaign.deliveries.first())).context
+    assert [address for _title, address in context["crumbs"]] == [LIST, url_of(campaign)]
+    assert context["sidebar_current"].url == LIST
+
+
 def test_an_edit_and_a_recall_show_their_progress(console, bot, subscribe, workers, unlimited):
     subscribe(bot, 2)
     campaign = finish(expand(launch(bot)), workers)

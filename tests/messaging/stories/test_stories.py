@@ -213,6 +213,10 @@ def test_what_cannot_be_posted_is_refused_on_saving(api, workspace, photo, sende
     assert api.post("stories/", fits).status_code == 201
 
 
+def test_the_console_asks_for_a_user_account_before_a_first_story(console):
+    assert "Connect a user account first" in console.get("/admin/stories/story/new/").text
+
+
 def test_an_editor_posts_a_new_file_from_the_console(console_as, workspace):
     form = {
         "account": idle_account(workspace, "user").pk,

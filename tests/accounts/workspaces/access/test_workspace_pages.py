@@ -53,6 +53,20 @@ def test_usage_shows_the_plan_and_warns_near_its_limit(console_as, workspace):
     assert all(part in text for part in ("Small", "9,500", "of 10,000", "pg-stat pg-warning"))
 
 
+def test_an_alert_has_a_headline_in_the_readers_language_and_leads_to_its_subject(
+    console, workspace
+):
+    alerts.open_alert(workspace.pk, "campaign:7:held", "The quota is used up.")
+    home, own = (
+        console.get(path, headers={"Accept-Language": "es"}).text
+        for path in ("/admin/", url_of(Alert.objects.get()))
+    )
+    for text in ("Una campaña te está esperando", "The quota is used up."):
+        assert text in home
+        assert text in own
+    assert 'href="/admin/campaigns/campaign/7/change/"' in own
+
+
 def test_a_dismissed_alert_can_open_again(console, workspace):
     alerts.open_alert(workspace.pk, "account:1:halted", "Halted.")
     console.post(url_of(Alert.objects.get(), "dismiss"))

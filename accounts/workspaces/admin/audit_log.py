@@ -1,10 +1,10 @@
-"""The audit log and alerts."""
+"""Who did what in a workspace."""
 
 import json
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
@@ -12,20 +12,16 @@ from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext_lazy as _
 
 from accounts.workspaces import audit
-from accounts.workspaces.access import workspace_changes
 from accounts.workspaces.console import (
     Facts,
     Pairs,
     ReadOnlyAdmin,
     Role,
     Section,
-    actor_of,
-    badge,
+    columns,
     panel,
-    verb,
-    when,
 )
-from accounts.workspaces.models import Alert, Event
+from accounts.workspaces.models import Event
 
 _DEEDS = {
     "launched": (_("Launched"), r"\.(launched|approved)$"),
@@ -60,7 +56,7 @@ class AuditAdmin(ReadOnlyAdmin[Event]):
     view_role = Role.OWNER
     overview = True
     empty_text = _("What members and API keys do in this workspace is recorded here.")
-    list_display = ["moment", "actor", "deed", "subject", "summary"]
+    list_display = [columns.time("at", _("When")), "actor", "deed", "subject", "summary"]
     list_filter = [DeedFilter, "at"]
     search_fields = ["actor", "kind"]
     ordering = ["-id"]
@@ -68,10 +64,6 @@ class AuditAdmin(ReadOnlyAdmin[Event]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Event]:
         return super().get_queryset(request).exclude(actor="")
-
-    @admin.display(description=_("When"))
-    def moment(self, event: Event) -> str:
-        return when(event.at)
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Event], search_term: str
@@ -113,33 +105,3 @@ class AuditAdmin(ReadOnlyAdmin[Event]):
     def details(self, request: HttpRequest, event: Event) -> Facts | None:
         pairs = [(name.replace("_", " "), _plain(value)) for name, value in event.data.items()]
         return Facts(pairs) if pairs else None
-
-
-@admin.register(Alert)
-class AlertAdmin(ReadOnlyAdmin[Alert]):
-    section, icon, order = Section.WORKSPACE, "notifications", 5
-    overview = True
-    empty_text = _("Anything that needs your attention, such as a halted account, shows here.")
-    list_display = ["message", "state", "opened"]
-    ordering = [F("resolved_at").desc(nulls_first=True), "-id"]
-
-    @admin.display(description=_("Status"))
-    def state(self, alert: Alert) -> str:
-        return badge(_("Resolved"), "success") if alert.resolved_at else badge(_("Open"), "danger")
-
-    @admin.display(description=_("Opened"), ordering="opened_at")
-    def opened(self, alert: Alert) -> str:
-        return when(alert.opened_at)
-
-    def facts(self, request: HttpRequest, alert: Alert) -> Pairs:
-        return [
-            (_("Message"), alert.message),
-            (_("Status"), self.state(alert)),
-            (_("Opened"), alert.opened_at),
-            (_("Emailed"), alert.emailed_at),
-            (_("Resolved"), alert.resolved_at),
-        ]
-
-    @verb(_("Dismiss"), icon="check", when=lambda alert: alert.resolved_at is None)
-    def dismiss(self, request: HttpRequest, alert: Alert) -> None:
-        workspace_changes.dismiss(alert, by=actor_of(request))
