@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -42,9 +44,14 @@ def why(row: Delivery | LogEntry) -> str:
     return reasons.explain(row.reason) if row.reason else ""
 
 
+@admin.display(description=_("From"))
+def sender(row: Delivery | LogEntry) -> object:
+    return row.account
+
+
 class _DeliveryPages(ReadOnlyAdmin[Delivery]):
     overview = True
-    list_display = ["__str__", "recipient", "account", columns.status, "explanation", "finished_at"]
+    list_display = ["__str__", "recipient", sender, columns.status, "explanation", "finished_at"]
     list_select_related = ()
     ordering = ["-id"]
     sortable_by = ()
@@ -121,11 +128,17 @@ def _way_to(mailing: Mailing) -> list[Crumb]:
     ]
 
 
+class AccountFilter(admin.RelatedFieldListFilter):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.title = _("account")
+
+
 @admin.register(DeadLetter)
 class DeadLetterAdmin(_DeliveryPages):
     section, icon, order = Section.SEND, "report", 80
     empty_text = _("Nothing has run out of attempts or been left in doubt.")
-    list_filter = ["account"]
+    list_filter = [("account", AccountFilter)]
     actions = ["retry", "dismiss"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
@@ -145,7 +158,7 @@ class DeadLetterAdmin(_DeliveryPages):
 class LogAdmin(ReadOnlyAdmin[LogEntry]):
     section, icon, order = Section.SEND, "receipt_long", 70
     empty_text = _("Every attempt to send is recorded here, with Telegram's own message id.")
-    list_display = ["at", "sent_to", "account", "result", "explanation", "telegram_ids"]
+    list_display = ["at", "sent_to", sender, "result", "explanation", "telegram_ids"]
     list_select_related = ()
     ordering = ["-id"]
     sortable_by = ()
@@ -175,6 +188,8 @@ class LogAdmin(ReadOnlyAdmin[LogEntry]):
         return [
             (_("When"), entry.at),
             (_("To"), self.sent_to(entry)),
+            (_("From"), entry.account),
             (_("Outcome"), outcome_of(entry)),
+            (_("Reason"), why(entry)),
             (_("Telegram's message id"), ids_of(entry)),
         ]

@@ -43,12 +43,12 @@ def _once(start: datetime, end: datetime) -> list[Entry]:
     within = Q(local_at="", at__gte=start, at__lt=end) | Q(local_at__range=wall)
     found = rows.filter(within).exclude(status="cancelled", mailing=None).order_by("-pk")
     shown = found.only("name", "status", "local_at")[:MOST_CAMPAIGNS]
-    return [Entry(_time_of(each.local_at, each.at), each) for each in shown]
+    return [Entry(_time_of(each.wall_clock, each.at), each) for each in shown]
 
 
-def _time_of(local_at: str, at: datetime) -> datetime:
-    if local_at:
-        return datetime.fromisoformat(local_at).replace(tzinfo=timezone.get_current_timezone())
+def _time_of(wall_clock: datetime | None, at: datetime) -> datetime:
+    if wall_clock:
+        return wall_clock.replace(tzinfo=timezone.get_current_timezone())
     return timezone.localtime(at)
 
 

@@ -92,7 +92,7 @@ class Timing(Part):
         found: dict[str, Any] = {
             "when": "local" if campaign.local_at else "at" if campaign.send_at else "now",
             "repeat_from" if campaign.repeat else "send_at": _to_the_minute(campaign.send_at),
-            "local_at": datetime.fromisoformat(campaign.local_at) if campaign.local_at else None,
+            "local_at": campaign.wall_clock,
             "expires_at": _to_the_minute(campaign.expires_at),
             "repeat_timezone": timezone.get_current_timezone_name(),
         }
@@ -146,7 +146,7 @@ def in_words(campaign: Campaign) -> str:
         days = ", ".join(str(DAY_NAMES[day]) for day in repeat.weekdays) or _("Every day")
         rule = f"{days}, {repeat.at:%H:%M}" if repeat.at else repeat.cron
         return f"{rule} ({repeat.timezone})"
-    if campaign.local_at:
-        wall = formats.date_format(datetime.fromisoformat(campaign.local_at), "j M Y, H:i")
+    if campaign.wall_clock:
+        wall = formats.date_format(campaign.wall_clock, "DATETIME_FORMAT")
         return _("%(time)s, each person’s local time") % {"time": wall}
     return when(campaign.send_at) if campaign.send_at else str(_("At launch"))

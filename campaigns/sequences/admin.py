@@ -169,7 +169,6 @@ class StepAdmin(ReadOnlyAdmin[Step]):
     """A step is shown on its sequence's page, whose buttons lead here."""
 
     overview = True
-    list_display = ["__str__", "sequence"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Step]:
         return super().get_queryset(request).filter(removed=False)

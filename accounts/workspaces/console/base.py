@@ -15,7 +15,7 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.workspaces import events
 from accounts.workspaces.console.declared import DeclaringAdmin, M
-from accounts.workspaces.console.display import url_of
+from accounts.workspaces.console.display import NOTHING, url_of
 from accounts.workspaces.console.forms import add_refusal, attempt
 from accounts.workspaces.console.navigation import Entry, Section
 from accounts.workspaces.console.paging import BoundedPaginator
@@ -38,6 +38,7 @@ class ConsoleAdmin(DeclaringAdmin[M]):
     can_edit = True
     can_delete = False
 
+    empty_value_display = NOTHING
     paginator = BoundedPaginator
     show_add_link = False
     list_per_page = 50

@@ -26,10 +26,15 @@ from accounts.workspaces.rest import admission, keys, scopes
 from accounts.workspaces.rest.models import ApiKey
 from accounts.workspaces.rest.secret_page import show_secret
 
+_WIDE_SCOPES = {scopes.EVERYTHING: _("Everything"), scopes.READ_EVERYTHING: _("Read everything")}
 
-def _scope_choices() -> list[tuple[str, StrOrPromise]]:
-    labels = {scopes.EVERYTHING: _("Everything"), scopes.READ_EVERYTHING: _("Read everything")}
-    return [(scope, labels.get(scope, scope)) for scope in scopes.known()]
+
+def _scope_name(scope: str) -> str:
+    return str(_WIDE_SCOPES.get(scope, scope))
+
+
+def _scope_choices() -> list[tuple[str, str]]:
+    return [(scope, _scope_name(scope)) for scope in scopes.known()]
 
 
 class KeyForm(forms.Form):
@@ -79,7 +84,7 @@ class ApiKeyAdmin(ReadOnlyAdmin[ApiKey]):
         return [
             (_("Status"), self.state(key)),
             (_("starts with"), key.prefix),
-            (_("Scopes"), ", ".join(key.scopes)),
+            (_("Scopes"), ", ".join(map(_scope_name, key.scopes))),
             (_("Requests a minute"), admission.rate_of(key)),
             (_("created"), key.created_at),
             (_("last used"), key.last_used_at),
