@@ -4,12 +4,13 @@ import argparse
 import os
 import pkgutil
 import platform
+import sys
 from importlib import import_module
 from pathlib import Path
 
 import psutil
 
-from benchmarks.harness import Bench
+from benchmarks.harness import MISSED, Bench
 
 
 def suites():
@@ -37,6 +38,8 @@ def main():
     print("\n| work | measured | target | |\n|---|---|---|---|")
     for row in bench.rows:
         print(f"| {' | '.join(row)} |")
+    if missed := [work for work, *_, verdict in bench.rows if verdict == MISSED]:
+        sys.exit(f"Missed: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,8 @@ _COLUMNS = """
 SELECT column_name FROM information_schema.columns
 WHERE table_name = %s AND column_name <> 'id' AND is_generated = 'NEVER'
 """
+# A thousand matches, and a hundred thousand, all at the far end of the list; and none.
+_SEARCHES = ("P5000000", "P50000", "nobody")
 _LINK = re.compile(r'(?:href|hx-get)="([^"#]+)"')
 
 
@@ -124,7 +126,7 @@ class _Browser:
     def narrowings(self, path):
         """The filters, orders and pages that a list offers, and its search."""
         text = self._get(path).text
-        searches = [f"{path}?q={word}" for word in ("P5000000", "nobody") if 'name="q"' in text]
+        searches = [f"{path}?q={word}" for word in _SEARCHES if 'name="q"' in text]
         return [each for each in self._links(path, text) if each.startswith(f"{path}?")] + searches
 
     def parts(self, path):

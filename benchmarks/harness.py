@@ -9,6 +9,7 @@ from tests.support.stack import Stack
 
 #: Takes Pregon's own pace off. The sandbox's limits have a switch of their own.
 UNPACED = {"PREGON_SANDBOX_BOT_RATE": 1_000_000}
+MISSED = "MISSED"
 
 
 class Bench:
@@ -29,7 +30,7 @@ class Bench:
 
     def row(self, work, measured, target="", met=None):
         """`met` is None for a figure that has no target, such as a baseline."""
-        self.rows.append((work, measured, target, {True: "met", False: "MISSED", None: ""}[met]))
+        self.rows.append((work, measured, target, {True: "met", False: MISSED, None: ""}[met]))
         print("  " + " | ".join(filter(None, self.rows[-1])), flush=True)
 
 

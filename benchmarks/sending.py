@@ -42,7 +42,7 @@ def paid(bench, stack):
     bench.row(
         "paid broadcast, 50 ms, from its first message",
         f"{spread(rates, '/s')}, {waits} flood waits",
-        "1,000/s, which is also Telegram's limit",
+        "1,000/s to the nearest ten, as that is also Telegram's limit",
         round(median(rates), -1) >= 1000 and not waits,
     )
 
