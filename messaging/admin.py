@@ -45,8 +45,8 @@ def why(row: Delivery | LogEntry) -> str:
 
 
 @admin.display(description=_("From"))
-def sender(row: Delivery | LogEntry) -> object:
-    return row.account
+def sender(row: Delivery | LogEntry) -> str:
+    return str(row.account or "")
 
 
 class _DeliveryPages(ReadOnlyAdmin[Delivery]):
