@@ -20,6 +20,8 @@ class Editor {
     this.refresh = settled((latest) => this.preview(latest));
     this.listen();
     this.draw();
+    // Anything typed before now would have been drawn over.
+    this.text.readOnly = false;
     this.refresh();
     const { message } = this;
     this.part("options").open = Boolean(

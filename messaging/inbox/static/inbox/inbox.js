@@ -44,6 +44,8 @@
       save();
     };
     [text.value, note.checked, token.value] = JSON.parse(sessionStorage.getItem(key)) ?? ["", false, ""];
+    // Anything typed before now would have been replaced by the draft.
+    text.readOnly = false;
     (token.value ? save : renew)();
     composer.addEventListener("input", renew);
 
