@@ -43,9 +43,8 @@ def _load_the_client(**_: Any) -> None:
 
 @signals.worker_ready.connect
 def _collect_less(**_: Any) -> None:
-    """A batch makes thousands of objects at once, and each few would have all the code walked."""
+    """The code that is loaded by now never dies, so no collection need walk it."""
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 @signals.worker_shutting_down.connect

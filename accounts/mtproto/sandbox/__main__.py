@@ -2,12 +2,11 @@
 
 import argparse
 import asyncio
+import gc
 import logging
 import sqlite3
 import sys
 from pathlib import Path
-
-from accounts.mtproto.sandbox.server import serve
 
 
 def main() -> None:
@@ -20,6 +19,10 @@ def main() -> None:
     parser.add_argument("--control-port", type=int, required=True, help="for HTTP; 0 takes any")
     options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s sandbox %(levelname)s %(message)s")
+    # Collecting while the schema's thousands of classes load would double the time to start.
+    gc.set_threshold(50_000)
+    from accounts.mtproto.sandbox.server import serve
+
     try:
         asyncio.run(serve(options.state, options.port, options.control_port))
     except (OSError, OverflowError, sqlite3.Error) as error:
