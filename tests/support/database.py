@@ -1,7 +1,7 @@
 """The database as production uses it: real commits, seen by other threads."""
 
+import fcntl
 import hashlib
-import os
 import subprocess
 from pathlib import Path
 
@@ -46,14 +46,17 @@ def _migrate(folder):
     )
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     dump, url, server = folder / f"{digest}.sql", settings.DATABASE_URL, require(POSTGRES).resolve()
-    if dump.exists():
-        load = [server.with_name("psql"), "-X1q", "-vON_ERROR_STOP=1", "-f", dump, url]
-        subprocess.run(load, check=True, stdout=subprocess.DEVNULL)
-        return
-    call_command("migrate", verbosity=0, skip_checks=True)
-    draft = dump.with_suffix(f".{os.getpid()}")
-    subprocess.run([server.with_name("pg_dump"), "-f", draft, url], check=True)
-    draft.replace(dump)
+    with (folder / "lock").open("w") as lock:
+        # One parallel worker migrates, and the others wait for its dump.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not dump.exists():
+            call_command("migrate", verbosity=0, skip_checks=True)
+            draft = dump.with_suffix(".draft")
+            subprocess.run([server.with_name("pg_dump"), "-f", draft, url], check=True)
+            draft.replace(dump)
+            return
+    load = [server.with_name("psql"), "-X1q", "-vON_ERROR_STOP=1", "-f", dump, url]
+    subprocess.run(load, check=True, stdout=subprocess.DEVNULL)
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -255,7 +256,7 @@ def test_the_campaigns_card_shows_each_link_and_warns_where_none_can_be_tracked(
 
     shown = card.body(rf.get("/"), campaign, source)
 
-    assert f"<td>{SHOP}</td><td>1</td><td>1</td>" in shown
+    assert re.findall(r"<td[^>]*><div>(.*?)</div>", shown) == [SHOP, "1", "1"]
     assert "PREGON_BASE_URL" not in shown
     settings.BASE_URL = "http://localhost:8000"
     assert "PREGON_BASE_URL" in card.body(rf.get("/"), campaign, source)
