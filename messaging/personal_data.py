@@ -7,7 +7,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.workspaces.models import Event
-from messaging import media_files, reasons
+from messaging import composing, media_files, reasons
 from messaging.audience import dossier, erasure, timeline
 from messaging.audience.models import Contact
 from messaging.content import Message
@@ -53,7 +53,7 @@ def recent(contact: Contact, most: int) -> Iterator[timeline.Entry]:
         names = {"purpose": mailing.get_purpose_display(), "status": delivery.get_status_display()}
         parts = [
             delivery.reason and reasons.explain(delivery.reason),
-            content and content.message.get("text", "")[: timeline.EXCERPT],
+            content and composing.as_read(content, contact)[: timeline.EXCERPT],
         ]
         yield timeline.Entry(
             delivery.finished_at or mailing.created_at,

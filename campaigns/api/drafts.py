@@ -16,8 +16,8 @@ from campaigns.audiences import Audience
 from campaigns.models import Template
 from campaigns.models.campaign import VARIANT_NAMES
 from campaigns.schedules import Repeat
+from messaging.api.fields import MessageField
 from messaging.audience.models import Contact
-from messaging.composing import MessageField
 from messaging.models import Mailing
 
 MOST_SEGMENTS = 50

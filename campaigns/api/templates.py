@@ -9,7 +9,7 @@ from accounts.workspaces.rest.serializers import Serializer
 from accounts.workspaces.rest.views import ViewSet
 from campaigns import templates
 from campaigns.models import Template
-from messaging.composing import MessageField
+from messaging.api.fields import MessageField
 
 
 class TemplateSerializer(Serializer):

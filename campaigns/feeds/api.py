@@ -13,7 +13,7 @@ from campaigns.api.drafts import AudienceSerializer, UtmSerializer
 from campaigns.audiences import Audience
 from campaigns.feeds import editing
 from campaigns.feeds.models import Feed, Item
-from messaging.composing import MessageField
+from messaging.api.fields import MessageField
 
 
 class FeedSerializer(ModelSerializer[Feed]):

@@ -14,8 +14,8 @@ from accounts.workspaces.rest.views import Routes, ViewSet
 from campaigns.sequences import editing, entering, figures, leaving, steps
 from campaigns.sequences.models import Enrolment, Passage, Sequence, Step
 from messaging import direct
+from messaging.api.fields import MessageField
 from messaging.audience.models import Destination
-from messaging.composing import MessageField
 
 
 class SequenceSerializer(ModelSerializer[Sequence]):

@@ -18,9 +18,9 @@ from accounts.workspaces.rest import fields, filters
 from accounts.workspaces.rest.serializers import Serializer
 from accounts.workspaces.rest.views import ViewSet
 from messaging import direct
+from messaging.api.fields import MessageField
 from messaging.api.outcomes import OutcomeSerializer
 from messaging.audience.models import Topic
-from messaging.composing import MessageField
 from messaging.models import Delivery, Stream
 
 MOST_IN_BATCH = 500

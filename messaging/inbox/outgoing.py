@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from messaging import composing
 from messaging.audience.models import Destination
-from messaging.content import ContentError, Message, Renderer
+from messaging.content import Message
 from messaging.inbox import entries
 from messaging.inbox.entries import Draft
 from messaging.inbox.models import Entry
@@ -31,24 +31,11 @@ def show(delivery: Delivery) -> None:
 def draft(
     source: Entry.Source, delivery_id: int, content: Content, person: Destination, at: datetime
 ) -> Draft:
-    message = Message.from_json(content.message)
     return Draft(
         source,
-        _as_read(message, content, person),
+        composing.as_read(content, person),
         at,
         delivery_id=delivery_id,
-        media_ids=list(message.media_ids),
+        media_ids=list(Message.from_json(content.message).media_ids),
         variant=content.variant,
     )
-
-
-def _as_read(message: Message, content: Content, person: Destination) -> str:
-    varies = message.translations or message.poll or "{" in message.text
-    if message.format == "plain" and not varies:
-        return message.text
-    values = composing.values_of(person) | content.variables
-    try:
-        body = Renderer(message, premium=True).render(values, language=person.language)
-    except ContentError:
-        return message.text
-    return "\n• ".join([body.poll.question, *body.poll.options]) if body.poll else body.text

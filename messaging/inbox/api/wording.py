@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from accounts.workspaces.rest import fields
 from accounts.workspaces.rest.serializers import ModelSerializer
 from accounts.workspaces.rest.views import ViewSet
-from messaging.composing import MessageField
+from messaging.api.fields import MessageField
 from messaging.inbox import rules, saved_replies
 from messaging.inbox.models import KeywordRule, SavedReply
 
