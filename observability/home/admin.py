@@ -101,7 +101,7 @@ def _steps(request: HttpRequest, checklist: Checklist) -> list[dict[str, Any]]:
         {
             "label": _("Share its link"),
             "text": _("Whoever opens it and presses Start is a subscriber. Be the first."),
-            "copy": checklist.link,
+            "to_copy": checklist.link,
             "done": checklist.subscribed,
         },
         {

@@ -39,7 +39,9 @@ def test_a_new_workspace_is_led_to_its_first_test(api, console, workspace):
         return [step for step, state in home(api)["checklist"].items() if state is True]
 
     assert done() == []
-    assert "Connect a bot" in console.get("/admin/").text
+    first = console.get("/admin/").text
+    assert "Connect a bot" in first
+    assert "data-copy" not in first
     account = idle_account(workspace, username="shop_bot")
     assert done() == ["connected"]
     assert 'data-copy="https://t.me/shop_bot"' in console.get("/admin/").text

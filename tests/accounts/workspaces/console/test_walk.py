@@ -1,5 +1,6 @@
 """Walks every console URL as each role, as another workspace and as nobody."""
 
+import re
 from dataclasses import dataclass
 
 import pytest
@@ -19,6 +20,7 @@ RANKS = ["public", "anyone", "viewer", "agent", "editor", "owner", "operator"]
 PUBLIC = {"login", "join", "password_reset", "password_reset_confirm"}
 #: Walking through it would end the walk.
 LEFT_OUT = {"logout"}
+PYTHON = re.compile(r">\s*[{\[]&#x27;| at 0x[0-9a-f]{6}|&lt;QuerySet")
 
 
 @dataclass
@@ -87,8 +89,11 @@ def faults(response, *, secret="theirmark"):
         yield f"fails: {response.exc_info and response.exc_info[1]!r}"
     if secret and secret in body:
         yield "shows another workspace's data"
-    if "html" in response.get("Content-Type", "") and "mark<q>z" in body:
-        yield "does not escape text"
+    if "html" in response.get("Content-Type", ""):
+        if "mark<q>z" in body:
+            yield "does not escape text"
+        if raw := PYTHON.search(body):
+            yield f"shows a Python value: {body[raw.start() :][:80]}"
 
 
 def patient(client):
