@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.contrib.postgres.expressions import ArraySubquery
 from django.db import IntegrityError, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, Func, Q, QuerySet
 from django.db.models.functions import Lower
 from django.db.models.lookups import StartsWith
 from django.utils.translation import gettext as _
@@ -18,7 +19,8 @@ from messaging.audience.models import Contact
 
 _NAMES = ("first_name", "last_name", "username")
 _MOST_WORDS = 5
-_FEW = 5000
+#: With so many matches, reading the contacts in order soon fills a page.
+_COMMON = 150_000
 
 
 def search(contacts: QuerySet[Contact], term: str) -> QuerySet[Contact]:
@@ -26,10 +28,14 @@ def search(contacts: QuerySet[Contact], term: str) -> QuerySet[Contact]:
     term = values.storable(term.strip(), 200)
     if not term:
         return contacts
-    matching = contacts.filter(_found_by(term))
-    # A page of these is sorted by id, and the planner would walk every contact to find a few.
-    few = list(matching.order_by().values_list("pk", flat=True)[:_FEW])
-    return contacts.filter(pk__in=few) if len(few) < _FEW else matching
+    found = _found_by(term)
+    ids = Contact.objects.filter(found).order_by().values("pk")[:_COMMON]
+    if ids.count() == _COMMON:
+        return contacts.filter(found)
+    # For a page sorted by id, the planner would walk every contact to find these. It cannot see
+    # into an array.
+    among = {"template": "%(expressions)s)", "arg_joiner": " = ANY("}
+    return contacts.filter(Func("pk", ArraySubquery(ids), output_field=BooleanField(), **among))
 
 
 def _found_by(term: str) -> Q:

@@ -105,12 +105,14 @@ def test_contacts_are_found_by_each_filter(api, other_api, idle_bot, idle_user):
     assert other_api.every("contacts/") == []
 
 
-def test_a_search_with_many_matches_finds_them_all(workspace):
-    names = ["Bo"] + ["Ann"] * 5001
+@pytest.mark.parametrize("common", [2, 3, 4])
+def test_a_search_finds_every_match_however_common(workspace, monkeypatch, common):
+    monkeypatch.setattr(contacts, "_COMMON", common)
     Contact.objects.bulk_create(
-        Contact(workspace=workspace, telegram_id=n, first_name=name) for n, name in enumerate(names)
+        Contact(workspace=workspace, telegram_id=n, first_name=name)
+        for n, name in enumerate(["Bo", "Ann", "Ana", "Andrés"])
     )
-    assert contacts.search(Contact.objects.all(), "an").count() == 5001
+    assert contacts.search(Contact.objects.all(), "an").count() == 3
 
 
 def test_the_plan_limits_imports_and_alerts_staff(workspace, idle_bot):
