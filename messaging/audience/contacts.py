@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.contrib.postgres.expressions import ArraySubquery
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.db import IntegrityError, transaction
-from django.db.models import BooleanField, Func, Q, QuerySet
-from django.db.models.functions import Lower
+from django.db.models import BooleanField, Count, Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast, Lower
 from django.db.models.lookups import StartsWith
 from django.utils.translation import gettext as _
 
@@ -29,13 +29,15 @@ def search(contacts: QuerySet[Contact], term: str) -> QuerySet[Contact]:
     if not term:
         return contacts
     found = _found_by(term)
-    ids = Contact.objects.filter(found).order_by().values("pk")[:_COMMON]
-    if ids.count() == _COMMON:
+    first = Contact.objects.filter(found).order_by().values("pk")[:_COMMON]
+    matches = first.aggregate(count=Count("pk"), ids=Cast(ArrayAgg("pk"), TextField()))
+    if matches["count"] == _COMMON:
         return contacts.filter(found)
     # For a page sorted by id, the planner would walk every contact to find these. It cannot see
-    # into an array.
-    among = {"template": "%(expressions)s)", "arg_joiner": " = ANY("}
-    return contacts.filter(Func("pk", ArraySubquery(ids), output_field=BooleanField(), **among))
+    # into a subquery.
+    among = {"template": "%(expressions)s::bigint[])::bigint[])", "arg_joiner": " = ANY((SELECT "}
+    ids = Value(matches["ids"] or "{}")
+    return contacts.filter(Func("pk", ids, output_field=BooleanField(), **among))
 
 
 def _found_by(term: str) -> Q:
