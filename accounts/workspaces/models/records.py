@@ -6,7 +6,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from accounts.workspaces import audit
-from accounts.workspaces.models.tenancy import Owned
+from accounts.workspaces.models.tenancy import Owned, Workspace
 
 
 class QuotaEntry(Owned):
@@ -21,6 +21,10 @@ class QuotaEntry(Owned):
 
 
 class Event(Owned):
+    # No constraint: with an event for each delivery, checking it would slow sending.
+    workspace = models.ForeignKey(
+        Workspace, models.CASCADE, related_name="+", editable=False, db_constraint=False
+    )
     kind = models.CharField(_("event"), max_length=60)
     subject_id = models.BigIntegerField(_("subject"))
     contact_id = models.BigIntegerField(null=True, blank=True)

@@ -53,7 +53,7 @@ class Call(Owned):
         db_index=False,
         verbose_name=_("webhook"),
     )
-    # The migration adds this one's constraint, which cascades in the database.
+    # A trigger deletes the calls of a deleted event.
     event = models.ForeignKey(
         Event, models.DO_NOTHING, related_name="+", db_constraint=False, verbose_name=_("event")
     )
