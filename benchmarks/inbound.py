@@ -143,9 +143,7 @@ class _Scene:
         api.post(f"sequences/{sequence}/start/")
         offer = {"text": "Our winter menu", "buttons": [[{"text": "Book", "data": "book"}]]}
         seeding.launch(bot, message=offer)
-        stack.wait_until(lambda: stack.sql(many_accounts.MOVED)[0][0], "the bulk worker")
-        before = len(self._sent(bot))
-        stack.wait_until(lambda: len(self._sent(bot)) >= before + 30, "the broadcast")
+        stack.wait_until(lambda: len(self._sent(bot)) >= 30, "the broadcast")
         self._offers = itertools.cycle(self._sent(bot))
         # From the middle of the audience, which the broadcast does not reach meanwhile.
         middle = bot.people[subscribers // 4 : -subscribers // 4]

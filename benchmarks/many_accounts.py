@@ -25,7 +25,7 @@ SELECT count(*) FROM pg_stat_activity
 WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()
 """
 # One connection each for the login, the listener and the bulk worker.
-MOVED = "SELECT count(*) FROM accounts_holding WHERE connections_opened >= 3"
+_MOVED = "SELECT count(*) FROM accounts_holding WHERE connections_opened >= 3"
 _STORED = """
 SELECT text, extract(epoch FROM stored_at)::float8 FROM inbox_entry WHERE text LIKE 'Ping %'
 """
@@ -44,8 +44,7 @@ def run(bench):
         for bot in senders:
             seeding.launch(bot)
         stack.wait_until(lambda: all(_sent(stack, senders)), "every sender")
-        # A long mailing begins on the listener, and moves to the bulk worker.
-        stack.wait_until(lambda: stack.sql(MOVED)[0][0] >= len(senders), "the senders to move")
+        stack.wait_until(lambda: stack.sql(_MOVED)[0][0] >= len(senders), "the senders to move")
         _measure(bench, stack, [*bots, small], senders)
 
 

@@ -14,6 +14,7 @@ def storm(plan):
             print(stack.logs())
     deliveries, faults = report.states.total(), report.faults.total()
     print(f"\nSeed {plan.seed}: {deliveries:,} deliveries, {faults} faults, {report.seconds:.0f} s")
+    print(f"  {report.under_faults:,} messages arrived before the last fault")
     print(f"  {dict(report.states)}\n  {dict(report.faults)}")
     for check, found in report.findings.items():
         print(f"{len(found):6} {check}", *(f"\n         {each}" for each in found[:5]))

@@ -149,7 +149,9 @@ class Faults:
             if random.random() < 0.5:
                 revoke = f"/accounts/{bot.telegram_id}/revoke"
                 bot.token = self.stack.sandbox.post(revoke, {"token": True})["token"]
-            insist(bot.api, "POST", f"{path}login/", {"bot_token": bot.token}).raise_for_status()
+            answer = insist(bot.api, "POST", f"{path}login/", {"bot_token": bot.token})
+            if not answer.ok:
+                raise RuntimeError(f"A second login was refused: {answer.text}")
             self.stack.wait_until(logged_in, "a second login", timeout=300)
 
     def make_a_mailing_long(self, random):

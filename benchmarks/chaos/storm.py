@@ -1,6 +1,5 @@
 """One seeded run: campaigns, single sends and chatter under faults, then quiet, then the checks."""
 
-import math
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +25,7 @@ SELECT (SELECT count(*) FROM messaging_delivery WHERE status = 'queued')
      + (SELECT count(*) FROM campaigns_campaign WHERE status <> 'done')
      + (SELECT count(*) FROM updates_queuedupdate WHERE failures = 0 OR retry_at IS NOT NULL)
 """
+_MADE = "SELECT count(*) FROM messaging_delivery"
 _DUE_OF = "SELECT account_id, count(*) FROM messaging_delivery WHERE status = 'queued' GROUP BY 1"
 
 
@@ -54,6 +54,8 @@ class Report:
     states: Counter = field(default_factory=Counter)
     faults: Counter = field(default_factory=Counter)
     findings: dict = field(default_factory=dict)
+    #: Messages that had arrived when the last fault began.
+    under_faults: int = 0
     seconds: float = 0
 
     @property
@@ -86,6 +88,8 @@ class Storm:
             for fault in self._draw(only):
                 time.sleep(self.random.expovariate(1 / self.plan.seconds_between_faults))
                 striking.append(threads.submit(self._strike, fault, Random(self.random.random())))
+            tallies = self.stack.sandbox.get("/stats")["accounts"].values()
+            self.report.under_faults = sum(each["messages"] for each in tallies)
             # One fault that fails must not cost a long run its checks.
             failed = [repr(error) for strike in striking if (error := strike.exception())]
             deaf = [queue for s in striking if not s.exception() for queue in s.result()]
@@ -117,19 +121,23 @@ class Storm:
 
     def _keep_busy(self, striking):
         """Every bot has bulk work until the faults are over and the deliveries are reached."""
-        wanted = math.ceil(self.plan.deliveries / self.plan.subscribers)
 
         def faults_go_on():
             return len(striking) < self.plan.faults or not all(each.done() for each in striking)
 
-        while (faulting := faults_go_on()) or len(self.traffic.campaigns) < wanted:
+        while (faulting := faults_go_on()) or self._too_few():
             for bot in self._running_dry():
-                if len(striking) < self.plan.faults or len(self.traffic.campaigns) < wanted:
+                if len(striking) < self.plan.faults or self._too_few():
                     self.traffic.launch(bot)
             if faulting:
                 self.traffic.send_singles()
                 self.traffic.chat()
             time.sleep(1.5)
+
+    def _too_few(self):
+        with suppress(psycopg.OperationalError):
+            return self.stack.sql(_MADE)[0][0] < self.plan.deliveries
+        return True
 
     def _running_dry(self):
         with suppress(psycopg.OperationalError):

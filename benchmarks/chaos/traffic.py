@@ -18,7 +18,8 @@ def insist(api, method, path, body=None):
     while time.monotonic() < deadline:
         try:
             response = api.request(method, path, json=body, headers=headers)
-            if response.status_code < 500 and "Retry-After" not in response.headers:
+            later = "Retry-After" in response.headers or "idempotency_key_in_use" in response.text
+            if response.status_code < 500 and not later:
                 return response
         except requests.RequestException:
             pass

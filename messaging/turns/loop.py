@@ -25,7 +25,8 @@ from accounts.workspaces.jobs import OUTAGES
 from accounts.workspaces.queues import shutting_down
 from messaging.turns import error_context, pins, scheduler, sender, transitions
 from messaging.turns.call_runner import CallRunner
-from messaging.turns.scheduler import Agenda, Placement
+from messaging.turns.placement import Placement
+from messaging.turns.scheduler import Agenda
 from messaging.turns.sender import Outbox
 from messaging.turns.side_effects import Answered
 from messaging.updates import intake
@@ -273,7 +274,7 @@ class Serving:
         held.account = fresh
         found = scheduler.open_work([fresh]).get(fresh.pk, [])
         self._agenda.renew(
-            [work for work in found if held.role.covers(work.role)],
+            self._placement.admit([work for work in found if held.role.covers(work.role)]),
             in_flight=(attempt.work for attempt in self._outbox.outstanding.values()),
         )
 

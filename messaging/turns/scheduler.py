@@ -1,8 +1,7 @@
 """Decides what work is done next, and by whom.
 
-`open_work` finds an account's streams that have work. A holder's `Agenda` puts them in order, and
-its `Placement` says which process the account belongs in. `sweep` sees to it that every account has
-a holder.
+`open_work` finds an account's streams that have work. A holder's `Agenda` puts them in order.
+`sweep` sees to it that every account has a holder.
 """
 
 import math
@@ -10,20 +9,18 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts import backoff, calls, lease, limits, nudges
-from accounts.lease import Lease, locks
+from accounts.lease import locks
 from accounts.logins import logged_in
 from accounts.models import Account
 from accounts.roles import Role
 from accounts.workspaces import sql
-from accounts.workspaces.jobs import worker_threads
 from messaging import wakeups
 from messaging.models import Mailing, Stream
 from messaging.restores import detection
@@ -32,7 +29,8 @@ from messaging.wakeups import STORY_ACTIONS
 Action, Purpose, Lane = Mailing.Action, Mailing.Purpose, Mailing.Lane
 
 _SHARED = ", ".join(
-    f"({kind.value}::bigint, '{kind.action}', '{kind.purpose}', '{kind.lane}', false, NULL::bigint)"
+    f"({kind.value}::bigint, '{kind.action}', '{kind.purpose}', '{kind.lane}', false, NULL::bigint,"
+    " true)"
     for kind in Stream
 )
 
@@ -54,11 +52,12 @@ SELECT account.id, streams.*, least(
 FROM accounts_account account, LATERAL (
     VALUES {_SHARED}
     UNION ALL
-    SELECT id, action, purpose, lane, paid_used < paid_cap AND NOT paid_refused, campaign_id
+    SELECT id, action, purpose, lane, paid_used < paid_cap AND NOT paid_refused, campaign_id,
+           expanded
     FROM messaging_mailing
     WHERE workspace_id = account.workspace_id AND NOT single AND finished_at IS NULL
       AND status = 'sending'
-) AS streams (id, action, purpose, lane, paid, campaign_id)
+) AS streams (id, action, purpose, lane, paid, campaign_id, expanded)
 WHERE account.id = ANY(%(accounts)s::bigint[]) AND NOT {detection.RESTORED}
   AND {_NOT_SUSPENDED}
 """
@@ -75,6 +74,8 @@ class Work:
     paid: bool
     due_at: datetime
     campaign_id: int | None = None
+    #: All of its deliveries have been made.
+    expanded: bool = True
     #: Its last claim left more behind.
     backlogged: bool = False
     #: How many are taking turns at the account's pace, itself included.
@@ -122,11 +123,12 @@ def open_work(accounts: Sequence[Account]) -> dict[int, list[Work]]:
     by_id = {account.pk: account for account in accounts if account.state == Account.State.ACTIVE}
     queued: dict[int, list[Work]] = defaultdict(list)
     found = sql.rows(_SURVEY, {"accounts": list(by_id), "now": timezone.now()})
-    for account_id, stream, action, purpose, lane, paid, campaign_id, due_at in found:
+    for account_id, stream, action, purpose, lane, paid, campaign_id, expanded, due_at in found:
         if due_at is not None:
             account = by_id[account_id]
             due_at = max(due_at, account.wait_until or due_at)
-            work = Work(stream, action, purpose, lane, paid and account.is_bot, due_at, campaign_id)
+            paid = paid and account.is_bot
+            work = Work(stream, action, purpose, lane, paid, due_at, campaign_id, expanded)
             queued[account_id].append(work)
     return {pk: _allowed(by_id[pk], works) for pk, works in queued.items()}
 
@@ -233,76 +235,6 @@ class Agenda:
 
 def _sharer(work: Work) -> int:
     return work.stream if work.pressing else _MAILINGS
-
-
-#: A mailing that will take longer than this goes to `broadcast:normal`.
-LONG_MAILING = timedelta(minutes=1)
-#: How long the account stays there after its last mailing, in case another follows.
-STAY_SECONDS = 600
-
-_LOOK_SECONDS = 2
-
-_HAS_MORE_THAN = f"""
-{sql.BY_INDEX}
-SELECT FROM (
-    SELECT FROM messaging_delivery
-    WHERE account_id = %(account)s AND stream = %(stream)s AND status = 'queued' AND due_at IS NULL
-    UNION ALL
-    SELECT FROM messaging_delivery
-    WHERE account_id = %(account)s AND stream = %(stream)s AND status = 'queued'
-      AND due_at <= %(soon)s
-) AS queued OFFSET %(count)s LIMIT 1
-"""
-
-
-class Placement:
-    def __init__(self, held: Lease) -> None:
-        self._held = held
-        self._began = self._mailed = time.monotonic()
-        self._next_look = 0.0
-
-    def review(self, works: Sequence[Work], *, idle: bool) -> None:
-        """Invite a better-placed worker. The turn goes on until that one asks for the account."""
-        held, now = self._held, time.monotonic()
-        if now < self._next_look:
-            return
-        present = timezone.now()
-        mailings = [work for work in works if work.stream > 0 and work.due_at <= present]
-        if held.role is Role.BULK:
-            self._mailed = now if mailings else self._mailed
-            better = Role.LISTEN if idle and now - self._mailed >= STAY_SECONDS else None
-        elif any(work.role is Role.STORY for work in works):
-            better = None
-        else:
-            better = Role.BULK if any(map(self._is_long, mailings)) else None
-        held.invited = better
-        if better or mailings:
-            self._next_look = now + _LOOK_SECONDS
-        if better:
-            nudges.invite(held.account.pk, better)
-            wakeups.start_turn(held.account.pk, better)
-
-    def _is_long(self, work: Work) -> bool:
-        account = self._held.account
-        rate = limits.rate(account, broadcast=work.broadcast, paid=work.paid)
-        params = {
-            "account": account.pk,
-            "stream": work.stream,
-            "soon": timezone.now() + LONG_MAILING,
-            "count": int(min(rate, limits.BOT_RATE) * LONG_MAILING.total_seconds()),
-        }
-        return bool(sql.rows(_HAS_MORE_THAN, params))
-
-    def must_make_room(self, idle_for: float) -> bool:
-        """Whether another account is waiting for this thread, and it is this one's turn to go."""
-        role, held_for = self._held.role, time.monotonic() - self._began
-        if role is Role.LISTEN:
-            spare = idle_for >= 0 and held_for >= settings.LISTEN_SECONDS
-        else:
-            # The account that waits for a long mailing's thread is being served elsewhere.
-            overdue = role is not Role.BULK and held_for >= settings.TURN_SECONDS
-            spare = overdue or idle_for >= settings.LINGER_SECONDS
-        return spare and worker_threads.give_up_thread()
 
 
 _WITH_CLAIMS = f"""

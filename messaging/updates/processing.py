@@ -140,7 +140,7 @@ def process_next_job(account: Account) -> None:
         process_backlog_job.enqueue(account.pk)
 
 
-@jobs.job("messaging.updates.process_backlog", Account, endless=True)
+@jobs.job("messaging.updates.process_backlog", Account, endless=True, heavy="updates")
 def process_backlog_job(account: Account) -> None:
     if process_backlog(account):
         process_backlog_job.enqueue(account.pk)

@@ -142,12 +142,13 @@ def job(
     *,
     queue: Queue = Queue.BACKGROUND,
     endless: bool = False,
-    heavy: bool = False,
+    heavy: str = "",
 ) -> Callable[[Callable[[Row], None]], Job]:
     """A job on one row, in its workspace's scope. `enqueue` takes the row's id.
 
-    An `endless` job is listed as a dead letter like any other, but still runs when woken. A
-    workspace's `heavy` jobs run one at a time in a worker, and slow down for other workspaces.
+    An `endless` job is listed as a dead letter like any other, but still runs when woken.
+    `heavy` names a kind of work: a workspace's jobs of one kind run one at a time in a worker, and
+    slow down for other workspaces.
     """
 
     def declare(function: Callable[[Row], None]) -> Job:

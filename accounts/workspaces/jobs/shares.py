@@ -20,8 +20,6 @@ from accounts.workspaces.quota import neighbours
 
 #: How long a woken job's place is kept for it. Another worker may have taken the job.
 _KEPT_SECONDS = 2
-#: Of the time, for a heavy job, while other workspaces are active.
-_HEAVY_SHARE = 0.5
 
 
 class Deferred(Exception):
@@ -31,7 +29,7 @@ class Deferred(Exception):
 @dataclass(eq=False)
 class _Place:
     label: str
-    heavy: bool
+    heavy: str
     wake: Callable[[], None]
     #: When it loses its place. A job that is running never does.
     until: float = math.inf
@@ -64,7 +62,7 @@ class _Line:
         return woken
 
     def _has_room(self, job: _Place, most: float) -> bool:
-        second_heavy = job.heavy and any(each.heavy for each in self.placed)
+        second_heavy = job.heavy and any(each.heavy == job.heavy for each in self.placed)
         return len(self.placed) < most and not second_heavy
 
 
@@ -74,7 +72,7 @@ _lock = threading.Lock()
 
 @contextmanager
 def thread(
-    workspace_id: int, label: str, wake: Callable[[], None], *, heavy: bool
+    workspace_id: int, label: str, wake: Callable[[], None], *, heavy: str
 ) -> Iterator[None]:
     if worker_threads.total is None:
         yield
@@ -90,7 +88,7 @@ def thread(
         if heavy:
             connection.close()
             worked = time.monotonic() - began
-            shutting_down.wait(neighbours.rest_after(workspace_id, worked, share=_HEAVY_SHARE))
+            shutting_down.wait(neighbours.rest_after(workspace_id, heavy, worked))
     finally:
         with _lock:
             woken = _lines[workspace_id].leave(job if admitted else None, most)

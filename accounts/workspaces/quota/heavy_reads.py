@@ -12,11 +12,8 @@ from accounts.workspaces.quota import neighbours
 
 AT_ONCE = 2
 
-#: Of the time, for each turn, while other workspaces are active.
-_SHARE = 0.2
-
-#: By workspace: for each turn that nobody holds, when its rest ends.
-_free: dict[int | None, queue.SimpleQueue[float]] = {}
+#: By workspace: each turn that nobody holds, with the time when its rest ends.
+_free: dict[int | None, queue.SimpleQueue[tuple[str, float]]] = {}
 
 
 class Busy(Exception):
@@ -31,7 +28,7 @@ def turn(workspace_id: int | None, patience: float | None = None) -> Iterator[No
     if may_wait:
         connection.close()
     try:
-        rested_at = free.get(may_wait, patience)
+        name, rested_at = free.get(may_wait, patience)
     except queue.Empty:
         raise Busy from None
     if may_wait:
@@ -41,13 +38,13 @@ def turn(workspace_id: int | None, patience: float | None = None) -> Iterator[No
         yield
     finally:
         ended = time.monotonic()
-        free.put(ended + neighbours.rest_after(workspace_id, ended - began, share=_SHARE))
+        free.put((name, ended + neighbours.rest_after(workspace_id, name, ended - began)))
 
 
-def _all_turns() -> queue.SimpleQueue[float]:
-    turns = queue.SimpleQueue[float]()
-    for _ in range(AT_ONCE):
-        turns.put(0)
+def _all_turns() -> queue.SimpleQueue[tuple[str, float]]:
+    turns = queue.SimpleQueue[tuple[str, float]]()
+    for number in range(AT_ONCE):
+        turns.put((f"read {number}", 0))
     return turns
 
 

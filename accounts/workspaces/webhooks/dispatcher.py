@@ -16,6 +16,7 @@ from django.db import connection
 from accounts.workspaces import alerts, sql
 from accounts.workspaces.jobs import OUTAGES
 from accounts.workspaces.queues import shutting_down
+from accounts.workspaces.quota import neighbours
 from accounts.workspaces.scoping import within
 from accounts.workspaces.texts import gettext as _
 from accounts.workspaces.webhooks import calls, sender, signing, throttle
@@ -110,7 +111,7 @@ class _Courier:
             if len(batch) == _BATCH:
                 if attempts and not any(attempt.delivered for attempt in attempts):
                     return _REST
-                before = _yield_to_sending(before)
+                before = self._make_way(before)
             endpoint = self._renew()
         return timedelta()
 
@@ -126,10 +127,11 @@ class _Courier:
             self._held_until = held[0][0]
         return bool(held)
 
-
-def _yield_to_sending(before: throttle.Reading) -> throttle.Reading:
-    after = throttle.Reading.now()
-    connection.close()
-    shutting_down.wait(throttle.pause_between(before, after))
-    # The pause counts towards the next reading of idleness, but what other jobs use in it does not.
-    return after._replace(own=throttle.Reading.now().own)
+    def _make_way(self, before: throttle.Reading) -> throttle.Reading:
+        """For sending, and for other workspaces."""
+        after = throttle.Reading.now()
+        connection.close()
+        rest = neighbours.rest_after(self._workspace_id, "webhooks", after.own - before.own)
+        shutting_down.wait(max(rest, throttle.pause_between(before, after)))
+        # The pause counts towards the next reading of idleness, but other jobs' use of it does not.
+        return after._replace(own=throttle.Reading.now().own)

@@ -144,6 +144,6 @@ def _apply_piece(piece: BulkChange) -> None:
         topics.leave_all(ids, topic, by=by)
 
 
-@jobs.job("messaging.audience.bulk.advance", BulkChange, heavy=True)
+@jobs.job("messaging.audience.bulk.advance", BulkChange, heavy="contacts")
 def advance_job(_piece: BulkChange) -> None:
     advance()

@@ -220,7 +220,7 @@ def examples(conversion: Conversion) -> list[dict[str, Any]]:
     return found
 
 
-@jobs.job("messaging.audience.imports.convert_field", Conversion, heavy=True)
+@jobs.job("messaging.audience.imports.convert_field", Conversion, heavy="contacts")
 def convert_field_job(conversion: Conversion) -> None:
     if advance(conversion.pk):
         convert_field_job.enqueue(conversion.pk)

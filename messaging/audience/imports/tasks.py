@@ -4,7 +4,7 @@ from messaging.audience.imports import conversions, personal_data, runner
 from messaging.audience.imports.models import Conversion, Import
 
 
-@jobs.job("messaging.audience.imports.advance", Import, heavy=True)
+@jobs.job("messaging.audience.imports.advance", Import, heavy="contacts")
 def advance(source: Import) -> None:
     if runner.advance(source):
         advance.enqueue(source.pk)

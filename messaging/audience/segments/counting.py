@@ -11,7 +11,7 @@ from psycopg.errors import QueryCanceled
 
 from accounts.workspaces import sql
 from accounts.workspaces.errors import Conflict
-from accounts.workspaces.quota import heavy_reads
+from accounts.workspaces.quota import heavy_reads, neighbours
 from messaging.audience.models import Contact, Segment
 from messaging.audience.segments.tree import condition
 
@@ -41,6 +41,8 @@ def count(segment: Segment) -> int:
             transaction.atomic(),
         ):
             sql.rows(_LIMITS, {"ms": str(round(settings.SEGMENT_COUNT_SECONDS * 1000))})
+            if neighbours.are_active(segment.workspace_id):
+                sql.run("SET LOCAL max_parallel_workers_per_gather = 0")
             [(found,)] = sql.rows(_COUNT.format(matches=matches), params)
             # Ends the limits here, though the caller's transaction goes on.
             transaction.set_rollback(True)

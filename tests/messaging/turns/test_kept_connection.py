@@ -1,6 +1,7 @@
 """An account keeps one connection, and all kinds of work come to it."""
 
 import threading
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -18,10 +19,11 @@ from accounts.workspaces.models import Alert
 from accounts.workspaces.queues import Queue
 from config.celery import app
 from config.scheduler import Scheduler
-from messaging import outbox, turns
+from messaging import outbox, turns, wakeups
 from messaging.audience.chats import syncs
 from messaging.content import Message
-from messaging.turns import scheduler
+from messaging.models import Mailing
+from messaging.turns import placement
 from tests.support.sending import mail, states
 from tests.support.workers import wait_for
 from warming import checks
@@ -76,12 +78,50 @@ def test_a_long_mailing_moves_the_account_there_and_back(
         wait_until_sent(mailing, 20)
         wait_until_sent(mail(bot, subscribe(bot, 2)), 2)
         assert nudges.holder(bot.pk) is Role.BULK
-        monkeypatch.setattr(scheduler, "STAY_SECONDS", 0)
+        monkeypatch.setattr(placement, "STAY_SECONDS", 0)
         wait_for(lambda: Holding.objects.get().connections_opened == 3)
         assert nudges.holder(bot.pk) is Role.LISTEN
 
     assert len(sandbox.messages(bot.telegram_id)) == 22
     assert sandbox.violations() == []
+
+
+def test_a_long_mailing_begins_only_after_the_move(bot, subscribe, sandbox, workers, monkeypatch):
+    monkeypatch.setattr(placement, "BEGINS_WITHIN", timedelta(minutes=1))
+    Account.objects.update(messages_per_second=0.2)
+    with workers.running():
+        wait_for(lambda: Holding.objects.get().connections_opened == 1)
+        mail(bot, subscribe(bot, 20))
+        wait_for(lambda: sandbox.messages(bot.telegram_id))
+        assert nudges.holder(bot.pk) is Role.BULK
+        assert Holding.objects.get().connections_opened == 2
+
+
+def test_a_mailing_of_unknown_size_waits_until_it_proves_short(
+    bot, subscribe, workers, monkeypatch
+):
+    monkeypatch.setattr(placement, "BEGINS_WITHIN", timedelta(minutes=1))
+    with workers.running():
+        wait_for(lambda: nudges.holder(bot.pk) is Role.LISTEN)
+        growing = mail(bot, subscribe(bot, 2), expanded=False)
+        wait_until_sent(mail(bot, subscribe(bot, 2)), 2)
+        assert states(growing) == {("queued", ""): 2}
+        Mailing.objects.filter(pk=growing.pk).update(expanded=True)
+        wakeups.wake_mailing(growing)
+        wait_until_sent(growing, 2)
+        assert nudges.holder(bot.pk) is Role.LISTEN
+
+
+def test_a_long_mailing_begins_where_it_is_if_no_bulk_worker_comes(
+    bot, subscribe, sandbox, workers, monkeypatch
+):
+    Account.objects.update(messages_per_second=0.2)
+    with workers.running():
+        wait_for(lambda: nudges.holder(bot.pk) is Role.LISTEN)
+        monkeypatch.setattr(jobs.named("messaging.serve_bulk"), "run", lambda account_id: None)
+        mail(bot, subscribe(bot, 20))
+        wait_for(lambda: sandbox.messages(bot.telegram_id))
+        assert nudges.holder(bot.pk) is Role.LISTEN
 
 
 def test_one_job_gives_up_its_thread_for_each_that_waits(monkeypatch):

@@ -24,7 +24,7 @@ def slow_job(request):
     """Each run waits for its turn to end. Yields the job, the rows begun, and what ends a run."""
     begun, may_end = [], threading.Semaphore(0)
 
-    @jobs.job(f"tests.{request.node.name}", Account, heavy=getattr(request, "param", False))
+    @jobs.job(f"tests.{request.node.name}", Account, heavy=getattr(request, "param", ""))
     def job(account):
         begun.append(account.pk)
         assert may_end.acquire(timeout=30)
@@ -60,7 +60,7 @@ def test_a_workspace_leaves_a_thread_for_others_and_all_its_own_jobs_still_run(
     assert not FailedJob.objects.exists()
 
 
-@pytest.mark.parametrize("slow_job", [True], indirect=True)
+@pytest.mark.parametrize("slow_job", ["contacts"], indirect=True)
 def test_a_workspaces_heavy_jobs_run_one_at_a_time_and_in_order(
     workspace, other_workspace, workers, slow_job, monkeypatch
 ):
@@ -82,21 +82,25 @@ def test_a_workspaces_heavy_jobs_run_one_at_a_time_and_in_order(
     assert begun == [first, quiet, *later]
 
 
-def test_heavy_work_rests_only_while_another_workspace_is_active(
+def test_heavy_work_shares_a_part_of_the_time_while_another_workspace_is_active(
     api, other_api, workspace, monkeypatch
 ):
     monkeypatch.setattr(neighbours, "_noted_at", {})
 
-    def rest():
-        return neighbours.rest_after(workspace.pk, 1, share=0.25)
+    def rest(work):
+        return pytest.approx(neighbours.rest_after(workspace.pk, work, 0.4))
 
     with time_machine.travel(timezone.now(), tick=False) as clock:
         api.get("workspace/")
-        assert rest() == 0
+        assert rest("contacts") == 0
         other_api.get("workspace/")
-        assert rest() == 3
+        assert [rest("contacts"), rest("contacts")] == [0.6, 0.6]
+        assert [rest("updates"), rest("contacts")] == [1.6, 1.6]
         clock.shift(neighbours.ACTIVE_SECONDS + 1)
-        assert rest() == 0
+        assert rest("contacts") == 0
+        clock.shift(60)
+        other_api.get("workspace/")
+        assert rest("contacts") == 0.6
 
 
 def test_counts_and_exports_of_one_workspace_take_turns(api, other_api, workspace, settings):

@@ -1,5 +1,6 @@
 """Rates, flood waits and paid broadcasts."""
 
+import asyncio
 import math
 import time
 from collections.abc import Hashable
@@ -24,7 +25,7 @@ def check_wait(call: Call) -> None:
     if now >= account.wait_until:
         return
     if account.wait_known_at is None:
-        account.wait_known_at = now + call.world.latency + GRACE
+        _tell_of_wait(call.world, account)
     elif call.written_at > account.wait_known_at:
         left = account.wait_until - now
         call.world.report("sent_during_wait", account, f"{left:.2f} s of the wait were left")
@@ -33,11 +34,21 @@ def check_wait(call: Call) -> None:
 
 
 def start_wait(world: World, account: Account, seconds: int) -> None:
-    now = time.time()
-    account.wait_until = now + seconds
-    account.wait_known_at = now + world.latency + GRACE
+    account.wait_until = time.time() + seconds
+    _tell_of_wait(world, account)
     account.tally.flood_waits += 1
     world.store.save(account)
+
+
+def _tell_of_wait(world: World, account: Account) -> None:
+    """The grace runs from when the answer leaves, which a busy sandbox makes later than planned."""
+    planned = account.wait_known_at = time.time() + world.latency + GRACE
+
+    def has_left() -> None:
+        if account.wait_known_at == planned:
+            account.wait_known_at = time.time() + GRACE
+
+    asyncio.get_running_loop().call_later(world.latency, has_left)
 
 
 def check_method_wait(world: World, account: Account, method: str, written_at: float) -> None:
