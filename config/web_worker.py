@@ -10,7 +10,6 @@ import resource
 import shutil
 import socket
 import struct
-import sys
 import tempfile
 from contextlib import suppress
 from functools import cache
@@ -34,8 +33,6 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         if most != resource.RLIM_INFINITY:
             wanted = min(wanted, most)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), most))
-        # A request gives up the interpreter at each query, and may wait this long to get it back.
-        sys.setswitchinterval(0.001)
         self.log.error_log.addFilter(_is_no_time_out)
         super().init_process()
 

@@ -89,7 +89,11 @@ class Job:
 
     def enqueue(self, *ids: int) -> None:
         """Wake the job once the caller's transaction commits."""
-        transaction.on_commit(lambda: self._task.apply_async(ids))
+        transaction.on_commit(lambda: self.wake(*ids))
+
+    def wake(self, *ids: int) -> None:
+        """At once, and without the database."""
+        self._task.apply_async(ids)
 
     def _perform(self, ids: tuple[int, ...]) -> None:
         with suppress(RedisError):
@@ -156,7 +160,7 @@ def job(
             row = model._base_manager.filter(pk=row_id).first()
             if row is not None:
                 row_loaded(row)
-                wake = partial(JOBS[name].enqueue, row_id)
+                wake = partial(JOBS[name].wake, row_id)
                 share = shares.thread(row.workspace_id, _label(name, [row_id]), wake, heavy=heavy)
                 with (
                     share if queue is Queue.BACKGROUND else nullcontext(),

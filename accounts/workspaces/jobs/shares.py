@@ -12,14 +12,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from django.db import connection
-
 from accounts.workspaces.jobs import worker_threads
-from accounts.workspaces.queues import shutting_down
 from accounts.workspaces.quota import neighbours
 
 #: How long a woken job's place is kept for it. Another worker may have taken the job.
 _KEPT_SECONDS = 2
+_LONGEST_REST = 20
 
 
 class Deferred(Exception):
@@ -33,6 +31,8 @@ class _Place:
     wake: Callable[[], None]
     #: When it loses its place. A job that is running never does.
     until: float = math.inf
+    #: It has ended and freed its thread, but the next of its heavy kind may not begin yet.
+    resting: bool = False
 
 
 @dataclass
@@ -63,7 +63,7 @@ class _Line:
 
     def _has_room(self, job: _Place, most: float) -> bool:
         second_heavy = job.heavy and any(each.heavy == job.heavy for each in self.placed)
-        return len(self.placed) < most and not second_heavy
+        return sum(not each.resting for each in self.placed) < most and not second_heavy
 
 
 _lines: defaultdict[int, _Line] = defaultdict(_Line)
@@ -80,17 +80,22 @@ def thread(
     job, most = _Place(label, heavy, wake), max(1, worker_threads.total - 1)
     with _lock:
         admitted = _lines[workspace_id].enter(job, most)
+
+    def leave(leaving: _Place | None) -> None:
+        with _lock:
+            woken = _lines[workspace_id].leave(leaving, most)
+        for each in woken:
+            each.wake()
+
     try:
         if not admitted:
             raise Deferred
         began = time.monotonic()
         yield
-        if heavy:
-            connection.close()
-            worked = time.monotonic() - began
-            shutting_down.wait(neighbours.rest_after(workspace_id, heavy, worked))
+        worked = time.monotonic() - began
+        if heavy and (rest := neighbours.rest_after(workspace_id, heavy, worked, _LONGEST_REST)):
+            timer = threading.Timer(rest, leave, [job])
+            timer.daemon = job.resting = True
+            timer.start()
     finally:
-        with _lock:
-            woken = _lines[workspace_id].leave(job if admitted else None, most)
-        for each in woken:
-            each.wake()
+        leave(job if admitted and not job.resting else None)

@@ -1,5 +1,6 @@
 """Whether other workspaces are being served. While they are, heavy work leaves them time."""
 
+import os
 import time
 from contextlib import suppress
 from typing import cast
@@ -12,11 +13,10 @@ from accounts.workspaces import shared_redis
 ACTIVE_SECONDS = 5
 
 _KEY = "active-workspaces"
-#: Of the time, for all of a workspace's heavy work together.
-_SHARE = 0.4
-_LONGEST_REST = 5.0
-#: Work that has not come back by then has ended, and leaves its part to the rest.
-_WORKING_SECONDS = 8
+#: How much of a core all of a workspace's heavy work gets: a tenth of the machine.
+_SHARE = (os.cpu_count() or 1) / 10
+#: Work that is this late in coming back from its rest has ended, and leaves its part to the rest.
+_LATE_SECONDS = 3
 
 _noted_at: dict[int, float] = {}
 
@@ -40,19 +40,20 @@ def are_active(workspace_id: int | None) -> bool:
     return bool(set(cast("list[str]", found)) - {str(workspace_id)})
 
 
-def rest_after(workspace_id: int | None, work: str, seconds: float) -> float:
+def rest_after(workspace_id: int | None, work: str, seconds: float, longest: float = 5) -> float:
     """How long to rest after so many seconds of it. A workspace that is alone needs no rest.
 
-    Each `work` that the workspace has going, in any process, gets an equal part of its share.
+    Each `work` that the workspace has going, in any process, gets an equal part of its share, and
+    none more than half of the time.
     """
     if not are_active(workspace_id):
         return 0
-    key, now = shared_redis.key(f"heavy-work:{workspace_id}"), time.time()
-    pipe = shared_redis.client().pipeline(transaction=False)
-    pipe.zadd(key, {work: now}).zremrangebyscore(key, 0, now - _WORKING_SECONDS)
-    pipe.expire(key, _WORKING_SECONDS).zcard(key)
+    redis, key = shared_redis.client(), shared_redis.key(f"heavy-work:{workspace_id}")
     try:
-        sharers = int(pipe.execute()[-1])
+        going = {work, *cast("list[str]", redis.zrangebyscore(key, time.time(), "+inf"))}
+        rest = min(seconds * max(len(going) / _SHARE - 1, 1), longest)
+        back_by = time.time() + rest + _LATE_SECONDS
+        redis.pipeline(transaction=False).zadd(key, {work: back_by}).expire(key, 60).execute()
     except RedisError:
         return 0
-    return min(seconds * sharers / _SHARE - seconds, _LONGEST_REST)
+    return rest

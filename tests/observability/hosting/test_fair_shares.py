@@ -82,10 +82,28 @@ def test_a_workspaces_heavy_jobs_run_one_at_a_time_and_in_order(
     assert begun == [first, quiet, *later]
 
 
+@pytest.mark.parametrize("slow_job", ["contacts"], indirect=True)
+def test_a_heavy_job_rests_without_its_thread_and_then_the_next_is_woken(
+    workspace, workers, slow_job, monkeypatch
+):
+    job, begun, may_end = slow_job
+    first, second = (idle_account(workspace, state="halted").pk for _ in range(2))
+    monkeypatch.setattr(workers, "sweep", lambda: None)
+    monkeypatch.setattr(neighbours, "rest_after", lambda *_: 1)
+    may_end.release(2)
+
+    with workers.running():
+        job._perform((first,))
+        job._perform((second,))
+        assert begun == [first]
+        wait_for(lambda: begun == [first, second])
+
+
 def test_heavy_work_shares_a_part_of_the_time_while_another_workspace_is_active(
     api, other_api, workspace, monkeypatch
 ):
     monkeypatch.setattr(neighbours, "_noted_at", {})
+    monkeypatch.setattr(neighbours, "_SHARE", 0.4)
 
     def rest(work):
         return pytest.approx(neighbours.rest_after(workspace.pk, work, 0.4))
