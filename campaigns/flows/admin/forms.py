@@ -41,6 +41,10 @@ class ImportForm(forms.Form):
             raise forms.ValidationError(detail)
         try:
             content = json.load(file)
+        except json.JSONDecodeError as error:
+            detail = _("The file is not JSON. Check line %(line)d, column %(column)d.")
+            place = {"line": error.lineno, "column": error.colno}
+            raise forms.ValidationError(detail % place) from None
         except (ValueError, RecursionError):
             content = None
         if not isinstance(content, dict):

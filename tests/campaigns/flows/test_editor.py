@@ -95,6 +95,8 @@ def test_a_starter_is_exported_and_imported(console, sender):
     for content in (b"\xff", json.dumps({"steps": 3}).encode()):
         refused = form.send(file=SimpleUploadedFile("shop.json", content))
         assert refused.context["form"].errors["file"]
+    mistyped = SimpleUploadedFile("shop.json", b'{\n  "name": Shop\n}')
+    assert "Check line 2, column 11." in form.send(file=mistyped).text
     form.send(file=SimpleUploadedFile("shop.json", exported))
 
     second = Flow.objects.exclude(pk=first.pk).get()
