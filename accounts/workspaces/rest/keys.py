@@ -15,9 +15,13 @@ from accounts.workspaces import events, sql
 from accounts.workspaces.access import approvers, invitations
 from accounts.workspaces.actors import SYSTEM, Actor
 from accounts.workspaces.errors import Refusal
+from accounts.workspaces.hooks import Hook
 from accounts.workspaces.models import Invitation, Membership, Workspace
 from accounts.workspaces.rest import scopes as key_scopes
 from accounts.workspaces.rest.models import ApiKey
+
+#: For each key that has just been revoked, its descendants included.
+revoked: Hook[[ApiKey], None] = Hook()
 
 _GENERATOR = KeyGenerator()
 _SHAPE = re.compile(r"([A-Za-z0-9]{8})\.[A-Za-z0-9]{32}")
@@ -129,6 +133,7 @@ def revoke(key: ApiKey, *, by: Actor) -> Dependants:
         if ApiKey.objects.filter(pk=each.pk, revoked_at=None).update(revoked_at=timezone.now()):
             cause: dict[str, Any] = {} if each is key else {"ended_with": key.pk}
             events.record("key.revoked", each, by=by, name=each.name, **cause)
+            revoked(each)
     for invitation in ended.invitations:
         invitations.withdraw(invitation, by=by)
     key.refresh_from_db()

@@ -14,7 +14,7 @@ from accounts.workspaces import sql
 from accounts.workspaces.models import Alert, Event
 from accounts.workspaces.webhooks import calls, dispatcher, endpoints, throttle
 from accounts.workspaces.webhooks.models import Call, Endpoint
-from tests.support.api import problem
+from tests.support.api import Api, problem
 from tests.support.receiver import deliver_webhooks
 
 
@@ -375,3 +375,18 @@ def test_a_secret_outlasts_a_new_secret_key_and_a_rotation(api, add, happen, rec
     deliver_webhooks()
 
     assert verified(hook["secret"], receiver.received[0]) == verified(second, receiver.received[0])
+
+
+def test_revoking_a_key_names_the_webhooks_whose_address_it_set(api, add, workspace, receiver):
+    leaked = Api(workspace)
+    redirected, described = add("/a")["id"], add("/b")["id"]
+    made = leaked.post("webhooks/", {"url": receiver.url, "kinds": ["*"]}).json()["id"]
+    leaked.patch(f"webhooks/{redirected}/", {"url": f"{receiver.url}/elsewhere"})
+    leaked.patch(f"webhooks/{described}/", {"description": "Orders"})
+
+    api.post(f"keys/{leaked.key.pk}/revoke/")
+    unresolved = Alert.objects.filter(resolved_at=None).values_list("key", flat=True)
+    assert set(unresolved.all()) == {f"webhook:{pk}:revoked_key" for pk in (made, redirected)}
+
+    api.delete(f"webhooks/{made}/")
+    assert set(unresolved.all()) == {f"webhook:{redirected}:revoked_key"}
