@@ -52,8 +52,8 @@ def rest_after(workspace_id: int | None, work: str, seconds: float, longest: flo
     try:
         going = {work, *cast("list[str]", redis.zrangebyscore(key, time.time(), "+inf"))}
         rest = min(seconds * max(len(going) / _SHARE - 1, 1), longest)
-        back_by = time.time() + rest + _LATE_SECONDS
-        redis.pipeline(transaction=False).zadd(key, {work: back_by}).expire(key, 60).execute()
+        redis.zadd(key, {work: time.time() + rest + _LATE_SECONDS})
+        redis.expire(key, 60)
     except RedisError:
         return 0
     return rest

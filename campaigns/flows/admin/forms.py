@@ -42,9 +42,10 @@ class ImportForm(forms.Form):
         try:
             content = json.load(file)
         except json.JSONDecodeError as error:
-            detail = _("The file is not JSON. Check line %(line)d, column %(column)d.")
-            place = {"line": error.lineno, "column": error.colno}
-            raise forms.ValidationError(detail % place) from None
+            raise forms.ValidationError(
+                _("The file is not JSON. Check line %(line)d, column %(column)d."),
+                params={"line": error.lineno, "column": error.colno},
+            ) from None
         except (ValueError, RecursionError):
             content = None
         if not isinstance(content, dict):
