@@ -26,18 +26,28 @@ _MOST_DAYS, _MOST_WEEKS = 92, 104
 
 _BUCKET = "date_trunc(%(step)s, {} AT TIME ZONE %(zone)s)::date"
 
-# A loss belongs to the source that the person had come from.
+_IN_PERIOD = "workspace_id = %(workspace)s AND at >= %(since)s AND at < %(until)s"
+_EARLIER = """
+FROM audience_consentrecord
+WHERE subscription_id = step.subscription_id AND (at, id) < (step.at, step.id)
+"""
+
+# Every sign-up is a gain, less those of people who were subscribed already. A loss belongs to the
+# source that the person had come from. `EXISTS` spares most records the look for the one before.
 _SUBSCRIBERS = f"""
-SELECT {_BUCKET.format("step.at")}, step.status = 'subscribed',
-       CASE WHEN step.status = 'subscribed' THEN step.source ELSE earlier.source END, count(*)
-FROM audience_consentrecord step LEFT JOIN LATERAL (
-    SELECT status, source FROM audience_consentrecord
-    WHERE subscription_id = step.subscription_id AND (at, id) < (step.at, step.id)
-    ORDER BY at DESC, id DESC LIMIT 1
-) earlier ON true
-WHERE step.workspace_id = %(workspace)s AND step.at >= %(since)s AND step.at < %(until)s
-  AND (step.status = 'subscribed') <> (earlier.status IS NOT DISTINCT FROM 'subscribed')
-GROUP BY 1, 2, 3
+SELECT day, gained, source, sum(count)::bigint FROM (
+    SELECT {_BUCKET.format("at")} AS day, true AS gained, source, count(*)
+    FROM audience_consentrecord WHERE {_IN_PERIOD} AND status = 'subscribed'
+    GROUP BY 1, 3
+    UNION ALL
+    SELECT {_BUCKET.format("at")}, step.status = 'subscribed',
+           CASE WHEN step.status = 'subscribed' THEN step.source ELSE earlier.source END,
+           CASE WHEN step.status = 'subscribed' THEN -1 ELSE 1 END
+    FROM audience_consentrecord step,
+         LATERAL (SELECT status, source {_EARLIER} ORDER BY at DESC, id DESC LIMIT 1) earlier
+    WHERE {_IN_PERIOD} AND EXISTS (SELECT {_EARLIER}) AND earlier.status = 'subscribed'
+) changes
+GROUP BY 1, 2, 3 HAVING sum(count) > 0
 """
 
 #: In the order of `_SENDER_IDS`.
@@ -49,11 +59,12 @@ mailing.campaign_id, (SELECT sequence_id FROM sequences_step WHERE id = passage.
 (mailing.options ->> 'flow')::bigint
 """
 
+# Every zone's days begin on a quarter of an hour, which is far cheaper to find for each row.
 _SENT = f"""
-SELECT day, {_SENDER_IDS}, sum(count)::bigint FROM (
-    SELECT {_BUCKET.format("at")} AS day, mailing_id, min(delivery_id) AS delivery_id, count(*)
-    FROM messaging_logentry
-    WHERE workspace_id = %(workspace)s AND at >= %(since)s AND at < %(until)s AND outcome = 'sent'
+SELECT {_BUCKET.format("quarter")}, {_SENDER_IDS}, sum(count)::bigint FROM (
+    SELECT date_bin('15 minutes', at, '2000-01-01 00:00Z') AS quarter, mailing_id,
+           min(delivery_id) AS delivery_id, count(*)
+    FROM messaging_logentry WHERE {_IN_PERIOD} AND outcome = 'sent'
     GROUP BY 1, 2
 ) sent
 JOIN messaging_mailing mailing ON mailing.id = sent.mailing_id AND mailing.action = 'send'
@@ -73,8 +84,7 @@ GROUP BY 1, 2, 3, 4
 _CONVERSIONS = f"""
 SELECT {_BUCKET.format("at")}, kind, source_id, currency,
        count(*) FILTER (WHERE NOT refund), sum(value)
-FROM revenue_conversion
-WHERE workspace_id = %(workspace)s AND at >= %(since)s AND at < %(until)s
+FROM revenue_conversion WHERE {_IN_PERIOD}
 GROUP BY 1, 2, 3, 4
 """
 

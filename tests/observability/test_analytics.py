@@ -17,6 +17,7 @@ def test_figures_land_on_the_workspaces_days_and_export_safely(api, console, sen
     [ann] = enrol(sender)
     for day, status, source in [
         (1, "subscribed", "ad"),
+        (1, "subscribed", "ad"),
         (2, "stopped", "/stop"),
         (3, "blocked", ""),
     ]:
