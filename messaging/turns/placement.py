@@ -24,7 +24,7 @@ LONG_MAILING = timedelta(minutes=1)
 #: How long the account stays there after its last mailing, in case another follows.
 STAY_SECONDS = 600
 #: A new mailing waits no longer than this for its size to show, and then for its worker.
-BEGINS_WITHIN = timedelta(seconds=1)
+BEGINS_WITHIN = timedelta(seconds=1.5)
 
 _LOOK_SECONDS = 2
 
