@@ -59,7 +59,9 @@ class Placement:
         due = [w for w in works if w.stream > 0 and w.action == Action.SEND and w.due_at <= now]
         self._begins = {w.stream: self._begins.get(w.stream, now + BEGINS_WITHIN) for w in due}
         new = [work for work in due if self._begins[work.stream] > now]
-        if long := list(filter(self._is_long, new)):
+        long = list(filter(self._is_long, new))
+        # A second invitation would leave a second turn waiting for the account.
+        if long and self._held.invited is not Role.BULK:
             self._invite(Role.BULK)
         waiting = [work for work in new if work in long or not work.expanded]
         return [replace(w, due_at=self._begins[w.stream]) if w in waiting else w for w in works]
